@@ -1,0 +1,5 @@
+import sys
+
+from contextgate.cli import main
+
+sys.exit(main())

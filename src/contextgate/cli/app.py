@@ -1,0 +1,106 @@
+"""The table of commands, and the one place where errors become messages and exit statuses."""
+
+import io
+import logging
+import os
+import sys
+import traceback
+from contextlib import ExitStack, chdir
+
+from cyclopts import App, CycloptsError, Parameter
+
+from contextgate import __version__
+from contextgate.cli.common import print_json, warn
+from contextgate.errors import ContextGateError, InvalidInput
+
+# name: (where it lives, what it does). A command returns its exit status, or None for 0.
+COMMANDS = {
+    "init": ("cli.init:init", "Set this repository up, and show what was found."),
+    "records": ("cli.records:records", "List record files, or all that is linked to some paths."),
+    "new": ("cli.new:new", "Write a new record."),
+    "import": ("cli.import_:import_", "Turn pull-request threads into records."),
+    "doctor": ("cli.doctor:doctor", "Find dead paths, broken chains and other faults in the records."),
+    "packet": ("cli.packet:packet", "Build, log and print a context packet."),
+    "check": ("cli.check:check", "Hold a change against the records that bind it."),
+    "backtest": ("cli.backtest:backtest", "List past commits that brought reverted code back."),
+    "eval": ("cli.eval:evaluate", "Test that packets hold the records they should."),
+    "log": ("cli.log:log", "List logged packets, verdicts and runs."),
+    "show": ("cli.show:show", "Show a record, packet, verdict, run or exported file."),
+    "why": ("cli.why:why", "Say why a record is in a packet, or why it is not."),
+    "diff": ("cli.diff:diff", "Compare two logged packets."),
+    "export": ("cli.export:export", "Print a packet, verdict or run as one portable document."),
+    "ui": ("web.command:ui", "Open the inspector in a browser."),
+    "ledger": ("cli.ledger:app", "List actions, and settle those in doubt."),
+    "approvals": ("cli.approvals:app", "List, grant and deny approvals."),
+    "db": ("cli.db:app", "Upgrade the journal, or remove its old entries."),
+    "hook": ("integrations.hook:hook", "Answer a Claude Code or Codex hook event on standard input."),
+    "mcp": ("integrations.mcp:mcp", "Serve records and the gate over MCP on standard input and output."),
+}
+
+
+def build_app() -> App:
+    app = App(
+        name="contextgate",
+        help="What must the agent know, did it look, and did its action happen once?",
+        help_epilogue="Put -C DIR before the command to run as if started in DIR.",
+        version=__version__,
+        default_parameter=Parameter(negative=()),
+        result_action="return_value",
+    )
+    for position, (name, (place, summary)) in enumerate(COMMANDS.items()):
+        app.command(f"contextgate.{place}", name=name, help=summary, sort_key=position)
+    return app
+
+
+def run(arguments: list[str]) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        with ExitStack() as stack:
+            handler = _Warnings()
+            logging.getLogger("contextgate").addHandler(handler)
+            stack.callback(logging.getLogger("contextgate").removeHandler, handler)
+            while arguments[:1] == ["-C"] and len(arguments) > 1:
+                stack.enter_context(chdir(arguments[1] or "."))
+                arguments = arguments[2:]
+            return int(build_app()(arguments, exit_on_error=False, print_error=False) or 0)
+    except BrokenPipeError:
+        raise
+    except Exception as error:
+        _report(_explain(error), as_json="--json" in arguments)
+        return 2
+
+
+class _Warnings(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        warn(f"{record.levelname.lower()}: {record.getMessage()}")
+
+
+def _explain(error: Exception) -> ContextGateError:
+    if isinstance(error, ContextGateError):
+        return error
+    if isinstance(error, CycloptsError):
+        error.verbose = False
+        return InvalidInput(str(error), "See `contextgate COMMAND --help`.")
+    if isinstance(error, OSError) and error.filename:
+        return InvalidInput(f"{error.filename}: {error.strerror}.", "Check the path and its permissions.")
+    # Python's own status for a crash is 1, which a pipeline would read as a verdict.
+    if os.environ.get("CONTEXTGATE_DEBUG"):
+        traceback.print_exception(error)
+    return ContextGateError(
+        f"contextgate failed unexpectedly: {type(error).__name__}: {error}.",
+        "Run it again with CONTEXTGATE_DEBUG=1 and report the traceback.",
+    )
+
+
+def _report(error: ContextGateError, *, as_json: bool) -> None:
+    warn(f"error: {error.message}\n{error.hint}".rstrip())
+    if as_json:
+        fields = {
+            "code": error.code,
+            "message": error.message,
+            "hint": error.hint,
+            "retryable": error.retryable,
+        }
+        print_json({"error": fields})

@@ -1,0 +1,136 @@
+"""The optional `contextgate.toml`. Its schema is these dataclasses; pydantic loads only if the file exists."""
+
+import dataclasses
+import hashlib
+import json
+import typing
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from contextgate.errors import InvalidInput, suggest
+from contextgate.models import Evidence, FindingCode
+from contextgate.text import decode
+
+FILE_NAME = "contextgate.toml"
+MAX_BYTES = 1_000_000
+DEFAULT_TOKEN_BUDGET = 12_000
+
+
+class _Section:
+    __pydantic_config__: typing.ClassVar[Any] = {"extra": "forbid", "allow_inf_nan": False}
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if isinstance(value, int | float) and value < 0:
+                raise ValueError(f"`{name}` is {value}, and cannot be negative")
+
+
+@dataclass(frozen=True)
+class RecordsConfig(_Section):
+    """Folders or globs to read as records besides the usual ones, and those to leave out."""
+
+    include: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class PacketConfig(_Section):
+    token_budget: int = DEFAULT_TOKEN_BUDGET
+
+
+@dataclass(frozen=True)
+class GateConfig(_Section):
+    mode: Literal["enforce", "warn"] = "enforce"
+    evidence: Evidence | None = None
+    include: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    severity: dict[FindingCode, Literal["error", "warning", "off"]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Limits(_Section):
+    """None means not set here: a role falls back on `[limits]`, and that on the built-in defaults."""
+
+    calls_per_turn: int | None = None
+    calls_per_run: int | None = None
+    repeated_errors: int | None = None
+    tool_timeout_s: float | None = None
+    turn_timeout_s: float | None = None
+    tokens: int | None = None
+    cost: float | None = None
+    spawn_depth: int | None = None
+
+
+@dataclass(frozen=True)
+class Role(_Section):
+    """`tools`, `read`, `write` and `spawns` hold names or patterns; None means that the key was left out."""
+
+    tools: tuple[str, ...] | None = None
+    read: tuple[str, ...] | None = None
+    write: tuple[str, ...] | None = None
+    spawns: tuple[str, ...] = ()
+    token_budget: int | None = None
+    limits: Limits = Limits()
+
+
+@dataclass(frozen=True)
+class Config(_Section):
+    database_url: str | None = None
+    records: RecordsConfig = RecordsConfig()
+    links: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    packet: PacketConfig = PacketConfig()
+    gate: GateConfig = field(default_factory=GateConfig)
+    limits: Limits = Limits()
+    roles: dict[str, Role] = field(default_factory=dict)
+
+    @property
+    def digest(self) -> str:
+        """Tells two configurations apart in the journal, whatever their layout and comments."""
+        return hashlib.sha256(json.dumps(dataclasses.asdict(self), sort_keys=True).encode()).hexdigest()[:12]
+
+
+def read_config(root: Path) -> Config:
+    try:
+        with (root / FILE_NAME).open("rb") as file:
+            return parse_config(file.read(MAX_BYTES + 1))
+    except FileNotFoundError:
+        return Config()
+    except OSError as error:
+        raise InvalidInput(
+            f"{FILE_NAME} cannot be read: {error.strerror}.", "Check its permissions."
+        ) from None
+
+
+def parse_config(data: bytes, name: str = FILE_NAME) -> Config:
+    import tomllib
+
+    from pydantic import TypeAdapter, ValidationError
+
+    if len(data) > MAX_BYTES:
+        raise InvalidInput(f"{name} is over {MAX_BYTES:,} bytes.", "Move links into the records' `paths`.")
+    try:
+        return TypeAdapter(Config).validate_python(tomllib.loads(decode(data, name)))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InvalidInput(f"{name} is not valid TOML: {error}.", "Correct it and try again.") from None
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = [str(part) for part in first["loc"] if part != "[key]"]
+        key = ".".join(place)
+        if first["type"] == "unexpected_keyword_argument":
+            raise InvalidInput(f"{name} has the unknown key `{key}`.", _nearest_key(place)) from None
+        cause = first["msg"].replace("a valid tuple", "a list").removeprefix("Value error, ")
+        raise InvalidInput(f"{name}: `{key}` is {first['input']!r:.80}. {cause}.", "Correct it.") from None
+
+
+def _nearest_key(place: Sequence[str]) -> str:
+    section: Any = Config
+    for part in place[:-1]:
+        is_table_of_sections = typing.get_origin(section) is dict
+        section = typing.get_args(section)[1] if is_table_of_sections else section.__annotations__[part]
+    known = section.__annotations__
+    for name, inner in known.items():
+        if dataclasses.is_dataclass(inner) and place[-1] in inner.__annotations__:
+            return f"Move it under [{'.'.join([*place[:-1], name])}]."
+    return suggest(place[-1], known)

@@ -1,0 +1,121 @@
+"""Finds a repository, and runs git in it with nothing inherited that could change what git reports."""
+
+import os
+import subprocess
+import tempfile
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any
+
+from contextgate.errors import GitError
+from contextgate.text import one_line
+
+# Git sets the first few for its hooks, where they would point us at another repository or index.
+_INHERITED = (
+    "GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_NAMESPACE",
+    "GIT_EXTERNAL_DIFF", "GIT_DIFF_OPTS", "GIT_GLOB_PATHSPECS", "GIT_ICASE_PATHSPECS", "GIT_NOGLOB_PATHSPECS",
+)  # fmt: skip
+_ENVIRONMENT = {
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_NO_REPLACE_OBJECTS": "1",
+}
+_SETTINGS = ("core.quotePath=false", "core.fsmonitor=false", "color.ui=never", "log.showSignature=false")
+
+
+class Repository:
+    """A working tree at `root`, with its own `git_dir` and the `common_dir` that worktrees share."""
+
+    def __init__(self, root: Path, git_dir: Path) -> None:
+        self.root = root
+        self.git_dir = git_dir
+        shared = git_dir / "commondir"
+        self.common_dir = (git_dir / shared.read_text().strip()).resolve() if shared.is_file() else git_dir
+
+    @classmethod
+    def find(cls, start: Path) -> "Repository | None":
+        """The repository that holds `start`. Works with no git installed."""
+        for folder in (start, *start.parents):
+            marker = folder / ".git"
+            if marker.is_file():
+                marker = folder / os.fsdecode(marker.read_bytes()).removeprefix("gitdir:").strip()
+            if (marker / "HEAD").is_file():
+                return cls(folder, marker.resolve())
+        return None
+
+    def run(self, *args: str, stdin: bytes | None = None, env: Mapping[str, str] | None = None,
+            ok: tuple[int, ...] = (0,)) -> bytes:  # fmt: skip
+        """Git's output. An exit status that is not in `ok` raises GitError with what git said."""
+        with self.stream(*args, stdin=stdin, env=env, ok=ok) as output:
+            return output.read()
+
+    @contextmanager
+    def stream(self, *args: str, stdin: bytes | None = None, env: Mapping[str, str] | None = None,
+               ok: tuple[int, ...] = (0,)) -> Iterator[IO[bytes]]:  # fmt: skip
+        """Git's output as it comes. Leaving before its end stops git."""
+        command = [part for setting in _SETTINGS for part in ("-c", setting)] + list(args)
+        with tempfile.TemporaryFile() as given:
+            given.write(stdin or b"")
+            given.seek(0)
+            handle = self._start(command, given, _ENVIRONMENT | dict(env or {}))
+        process: subprocess.Popen[bytes] = handle.proc
+        assert process.stdout is not None
+        assert process.stderr is not None
+        said: list[bytes] = []
+        listener = threading.Thread(target=said.extend, args=(process.stderr,), daemon=True)
+        listener.start()
+        finished = False
+        try:
+            yield process.stdout
+            finished = not process.stdout.read(1)
+        finally:
+            if not finished:
+                process.kill()
+            process.stdout.close()
+            process.wait()
+            listener.join()
+            process.stderr.close()
+        if finished and process.returncode not in ok:
+            cause = one_line(b"".join(said[-5:]).decode(errors="replace"), 400)
+            raise GitError(f"`git {args[0]}` failed in {self.root}: {cause}", "Mend that and try again.")
+
+    def commit(self, revision: str) -> str | None:
+        """The full id of the commit that a revision names, or None."""
+        if "\0" in revision:
+            return None
+        query = ("rev-parse", "--quiet", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+        found = self.run(*query, ok=(0, 1)).decode().strip()
+        return found if found.isalnum() else None
+
+    def require_commit(self, revision: str) -> str:
+        if found := self.commit(revision):
+            return found
+        hint = (
+            "Fetch it with `git fetch --unshallow origin`." if self.is_shallow else "See `git branch --all`."
+        )
+        raise GitError(f"{revision!r} is not a commit in {self.root}.", hint, revision=revision)
+
+    @property
+    def is_shallow(self) -> bool:
+        with suppress(OSError):
+            return (self.common_dir / "shallow").stat().st_size > 0
+        return False
+
+    def _start(self, command: list[str], stdin: IO[bytes], env: Mapping[str, str]) -> Any:
+        # GitPython can add variables but not remove them; env(1) can.
+        unset = [
+            part for name in _INHERITED if name in os.environ and name not in env for part in ("-u", name)
+        ]
+        prefix = ["env", *unset] if unset else []
+        try:
+            from git import Git, GitCommandNotFound
+        except ImportError:  # GitPython looks for git as it loads
+            raise GitError("Git is not installed, or not on the PATH.", "Install git.") from None
+        try:
+            program = Git.GIT_PYTHON_GIT_EXECUTABLE or "git"
+            runner: Any = Git(self.root)
+            return runner.execute([*prefix, program, *command], as_process=True, istream=stdin, env=env)
+        except (GitCommandNotFound, OSError) as error:
+            raise GitError(f"Git could not be started: {one_line(str(error))}", "Install git.") from None

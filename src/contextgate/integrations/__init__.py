@@ -1,0 +1,1 @@
+"""One-line protection for coding agents and agent frameworks."""

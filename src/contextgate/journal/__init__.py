@@ -1,0 +1,1 @@
+"""The durable store: ledger entries, approvals, packets, verdicts and runs."""

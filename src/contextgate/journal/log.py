@@ -1,0 +1,179 @@
+"""The log: one append-only sequence of packets, verdicts and the events of runs."""
+
+import json
+import secrets
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import BigInteger, Column, ColumnElement, Double, Index, Row, Table, Text, select
+
+from contextgate.errors import NotFound
+from contextgate.journal.database import Database
+from contextgate.journal.schema import Serial, metadata
+from contextgate.redaction import redact, redact_text
+from contextgate.text import one_line
+
+entries = Table(
+    "contextgate_log",
+    metadata,
+    Column("seq", Serial, primary_key=True),
+    Column("id", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("at", Double, nullable=False),
+    Column("task_id", Text),
+    Column("run_id", Text),
+    Column("outcome", Text, nullable=False),
+    Column("summary", Text, nullable=False),
+    Column("body", Text, nullable=False),
+    Index("contextgate_log_by_id", "id", unique=True),
+    *(
+        Index(f"contextgate_log_by_{name}", name, "seq")
+        for name in ("kind", "at", "task_id", "run_id", "outcome")
+    ),
+    sqlite_autoincrement=True,
+)
+# The paths and records that an entry is about, as `path:…` and `record:…`.
+subjects = Table(
+    "contextgate_log_subjects",
+    metadata,
+    Column("seq", BigInteger, primary_key=True, autoincrement=False),
+    Column("subject", Text, primary_key=True),
+    Index("contextgate_log_by_subject", "subject", "seq"),
+    sqlite_with_rowid=False,
+)
+_ADD_ENTRY = entries.insert().returning(entries.c.seq)
+_ADD_SUBJECTS = subjects.insert()
+_MAX_INDEXED = 600  # characters: PostgreSQL refuses an index row over 2,700 bytes
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    seq: int
+    id: str
+    kind: str
+    at: datetime
+    task_id: str | None
+    run_id: str | None
+    outcome: str
+    summary: str
+    body: dict[str, Any]
+
+
+class Log:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def append(
+        self,
+        kind: str,
+        body: Mapping[str, Any],
+        *,
+        id: str | None = None,
+        task_id: str | None = None,
+        run_id: str | None = None,
+        outcome: str = "",
+        summary: str = "",
+        paths: Iterable[str] = (),
+        records: Iterable[str] = (),
+    ) -> str:
+        """Store an entry, without its secrets, and give its id."""
+        id = id or secrets.token_hex(8)
+        row = {
+            "id": id,
+            "kind": kind,
+            "at": time.time(),
+            "task_id": task_id and _indexed(task_id),
+            "run_id": run_id,
+            "outcome": outcome,
+            "summary": one_line(redact_text(summary)),
+            "body": json.dumps(redact(body), separators=(",", ":")),
+        }
+        about = {_indexed(f"path:{path}") for path in paths} | {
+            _indexed(f"record:{name}") for name in records
+        }
+        with self._database.write(durable=False) as connection:
+            seq = connection.execute(_ADD_ENTRY, row).scalar_one()
+            if about:
+                connection.execute(_ADD_SUBJECTS, [{"seq": seq, "subject": subject} for subject in about])
+        return id
+
+    def get(self, id: str) -> Entry:
+        """The entry with this id, or the only one whose id starts with it."""
+        prefix = _indexed(id)
+        query = select(entries).where(
+            entries.c.id.between(prefix, prefix + "z"), entries.c.id.startswith(prefix, autoescape=True)
+        )
+        with self._database.read() as connection:
+            rows = connection.execute(query.order_by(entries.c.id).limit(6)).all() if prefix else []
+        if len(rows) == 1 or (rows and rows[0].id == id):
+            return _entry(rows[0])
+        if rows:
+            found = tuple(row.id for row in rows)
+            raise NotFound(f"{id!r} could be {', '.join(found)}.", "Give more of the id.", candidates=found)
+        raise NotFound(f"The journal has no entry {id!r:.80}.", "See `contextgate log`.")
+
+    def find(
+        self,
+        *,
+        kinds: Sequence[str] = (),
+        task_id: str | None = None,
+        run_id: str | None = None,
+        outcome: str | None = None,
+        path: str | None = None,
+        record: str | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        after: int | None = None,
+        oldest_first: bool = False,
+        limit: int | None = 50,
+    ) -> list[Entry]:
+        """Matching entries. `after` is the `seq` of the last entry of the page before."""
+        equal = {"task_id": task_id, "run_id": run_id, "outcome": outcome}
+        where = [entries.c[name] == _indexed(value) for name, value in equal.items() if value is not None]
+        where += [
+            _about(sort, name) for sort, name in (("path", path), ("record", record)) if name is not None
+        ]
+        if kinds:
+            where.append(entries.c.kind.in_(kinds))
+        if since:
+            where.append(entries.c.at >= since.timestamp())
+        if until:
+            where.append(entries.c.at < until.timestamp())
+        if after is not None:
+            where.append(entries.c.seq > after if oldest_first else entries.c.seq < after)
+        query = (
+            select(entries).where(*where).order_by(entries.c.seq if oldest_first else entries.c.seq.desc())
+        )
+        with self._database.read() as connection:
+            return [_entry(row) for row in connection.execute(query.limit(limit))]
+
+    def prune(self, before: datetime, *, batch: int = 1000) -> int:
+        """Delete older entries in short transactions, so that writers are never held up. Gives how many."""
+        old = select(entries.c.seq).where(entries.c.at < before.timestamp()).limit(batch)
+        removed = 0
+        while True:
+            with self._database.write(durable=False) as connection:
+                seqs = connection.scalars(old).all()
+                connection.execute(subjects.delete().where(subjects.c.seq.in_(seqs)))
+                connection.execute(entries.delete().where(entries.c.seq.in_(seqs)))
+            removed += len(seqs)
+            if len(seqs) < batch:
+                return removed
+
+
+def _indexed(text: str) -> str:
+    return one_line(text, _MAX_INDEXED)
+
+
+def _about(sort: str, name: str) -> ColumnElement[bool]:
+    subject = _indexed(f"{sort}:{name}")
+    column = subjects.c.subject
+    matches = column.startswith(subject, autoescape=True) if name.endswith("/") else column == subject
+    return entries.c.seq.in_(select(subjects.c.seq).where(matches))
+
+
+def _entry(row: Row[Any]) -> Entry:
+    return Entry(**{**row._asdict(), "at": datetime.fromtimestamp(row.at, UTC), "body": json.loads(row.body)})

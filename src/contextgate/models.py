@@ -1,0 +1,127 @@
+"""The plain values that the parts hand to each other. Nothing here loads a third-party package."""
+
+import hashlib
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+Kind = Literal["decision", "incident", "rule", "note", "skill", "history"]
+Status = Literal["accepted", "proposed", "rejected", "deprecated", "superseded", "unknown"]
+Via = Literal["declared", "mention", "citation", "symbol", "commit", "folder", "history"]
+Severity = Literal["error", "warning"]
+Evidence = Literal["cited", "receipt", "logged"]
+FindingCode = Literal[
+    "not_consulted",
+    "unknown_record",
+    "stale_receipt",
+    "not_delivered",
+    "undeclared_change",
+    "missing_test",
+    "forbidden",
+    "reintroduced",
+    "record_weakened",
+    "record_changed",
+]
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    """What a record of kind `rule` enforces: `effect` on a call to one of `tools` when `when` is true."""
+
+    tools: tuple[str, ...]
+    when: str
+    effect: Literal["deny", "approve"]
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """One thing that a team knows: a text file in git, or a commit."""
+
+    id: str
+    kind: Kind
+    status: Status
+    title: str
+    summary: str
+    updated_at: datetime
+    text: str = field(default="", repr=False)
+    file: str | None = None
+    superseded_by: str | None = None
+    paths: tuple[str, ...] = ()
+    forbid: tuple[str, ...] = ()
+    rule: Rule | None = None
+
+
+def receipt_for(record: Record) -> str:
+    """Name the version of the record that was delivered. Never print it apart from the content."""
+    text = record.text.replace("\r\n", "\n").replace("\r", "\n")
+    digest = hashlib.sha256(f"contextgate-receipt-v1\n{record.id}\n{text}".encode(errors="replace"))
+    return f"{record.id}@{digest.hexdigest()[:8]}"
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    """Ties a record to a file, a folder (ending in `/`) or a glob. `reason` says why it exists."""
+
+    record: Record
+    path: str
+    via: Via
+    binding: bool
+    reason: str
+
+
+class Problem(NamedTuple):
+    """A record file that cannot be read, with the cause and how to mend it."""
+
+    file: str
+    message: str
+
+
+class Line(NamedTuple):
+    number: int
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class FileChange:
+    """One file of a diff. A moved file has both names; a deleted one keeps its name in `path`."""
+
+    path: str
+    status: Literal["added", "modified", "deleted", "renamed"] = "modified"
+    old_path: str | None = None
+    added: tuple[Line, ...] = ()
+    removed: tuple[Line, ...] = ()
+    binary: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Reintroduction:
+    """Lines that a change adds and that `record` (a commit, or the record that names it) once removed."""
+
+    record: Record
+    path: str
+    lines: tuple[Line, ...]
+    strong: bool
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """One thing that the gate objects to. `lines` quotes the offending lines, if there are any."""
+
+    code: FindingCode
+    severity: Severity
+    message: str
+    record: str | None = None
+    path: str | None = None
+    line: int | None = None
+    lines: tuple[Line, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """The gate's answer. `required` lists the ids of the records that bind the change."""
+
+    id: str
+    passed: bool
+    required: list[str]
+    findings: list[Finding]

@@ -1,0 +1,87 @@
+"""Paths inside a repository: their one spelling, the patterns that cover them, and their sorts."""
+
+import os
+import posixpath
+import re
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+
+from contextgate.errors import InvalidInput
+
+MAX_PATH = 4096
+
+_GLOB = re.compile(r"[*?\[{]")
+_LOCK = re.compile(r".*[.-]lock(\.\w+)?|.*\.lock(b|file)|go(\.work)?\.sum|npm-shrinkwrap\.json|.*\.resolved")
+_MANIFEST = re.compile(
+    r"package\.json|deno\.jsonc?|pnpm-workspace\.yaml|pyproject\.toml|setup\.(py|cfg)|pipfile|go\.(mod|work)"
+    r"|(.*[-_])?(requirements|constraints).*\.(txt|in)|environment\.ya?ml|cargo\.toml|gemfile|.*\.gemspec"
+    r"|pom\.xml|.*\.gradle(\.kts)?|gradle(-wrapper)?\.properties|.*\.versions\.toml|build\.sbt|deps\.edn"
+    r"|project\.clj|composer\.json|mix\.exs|pubspec\.yaml|package\.swift|podfile|.*\.[cf]sproj|chart\.yaml"
+    r"|directory\.packages\.props|\.pre-commit-config\.yaml|\.tool-versions|\.nvmrc|\.python-version"
+)
+_PROSE = re.compile(
+    r".*\.(md|mdx|markdown|rst|adoc|asciidoc|txt|po|pot)"
+    r"|readme|changelog|changes|news|history|authors|contributors|license|licence|notice|copying"
+)
+
+
+def relative(path: str | os.PathLike[str], root: Path) -> str:
+    """Spell a path from the root with forward slashes. A folder ends in `/`, and the root is `./`."""
+    given = os.fspath(path) if isinstance(path, str | os.PathLike) else None
+    if not isinstance(given, str) or not given.strip() or "\0" in given or len(given) > MAX_PATH:
+        raise InvalidInput(f"{path!r:.200} is not a path.", "Name a file or a folder in the repository.")
+    spelled = given if "\\" in given and os.path.lexists(root / given) else given.replace("\\", "/")
+    clean = posixpath.normpath(spelled)
+    if posixpath.isabs(clean):
+        inside = Path(clean).is_relative_to(root)
+        clean = os.path.relpath(clean if inside else os.path.realpath(clean), root)
+    if clean == ".." or clean.startswith("../"):
+        raise InvalidInput(f"{given} is outside the repository at {root}.", "Give a path from its root.")
+    place = os.path.join(root, clean)  # noqa: PTH118 - unlike Path.is_dir, never raises
+    is_folder = spelled.endswith("/") or (os.path.isdir(place) and not os.path.islink(place))  # noqa: PTH112, PTH114
+    return clean + "/" if is_folder else clean
+
+
+def is_glob(pattern: str) -> bool:
+    return bool(_GLOB.search(pattern))
+
+
+def covers(pattern: str, path: str) -> bool:
+    """Whether the pattern is the path, a folder above it, or else a glob from the root that matches it."""
+    literal = pattern.rstrip("/")
+    if literal in (path, ".") or path.startswith(literal + "/"):
+        return True
+    return is_glob(pattern) and _matcher(pattern + "**" if pattern.endswith("/") else pattern)(path)
+
+
+@lru_cache(maxsize=16_384)
+def _matcher(pattern: str) -> Callable[[str], bool]:
+    from wcmatch import glob
+
+    try:
+        return glob.compile(pattern, flags=glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB | glob.FORCEUNIX).match
+    except Exception as error:  # wcmatch exports no type for its limit on brace expansion
+        raise InvalidInput(f"The pattern {pattern!r:.200} cannot be used: {error}.", "Simplify it.") from None
+
+
+def _name(path: str) -> str:
+    return path.rpartition("/")[2].lower()
+
+
+def is_lock_file(path: str) -> bool:
+    name = _name(path)
+    return bool(_LOCK.fullmatch(name)) and name.rpartition(".")[2] in (
+        "lock", "lockb", "lockfile", "json", "yaml", "yml", "toml", "hcl", "sum", "resolved",
+    )  # fmt: skip
+
+
+def is_manifest(path: str) -> bool:
+    """Whether the file's job is to list dependencies."""
+    in_requirements = path.endswith((".txt", ".in")) and "requirements" in path.split("/")[:-1]
+    return in_requirements or bool(_MANIFEST.fullmatch(_name(path)))
+
+
+def is_prose(path: str) -> bool:
+    name = _name(path)
+    return name != "cmakelists.txt" and bool(_PROSE.fullmatch(name))

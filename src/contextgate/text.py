@@ -1,0 +1,61 @@
+"""Turns bytes as people save them into text, and text into something safe to print."""
+
+import codecs
+import re
+
+from contextgate.errors import InvalidInput
+
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_CODE_PAGES = ["cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp932", "gbk", "cp949", "cp950"]
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def decode(data: bytes, name: str) -> str:
+    """Read UTF-8, UTF-16, UTF-32 or a Windows code page, and give LF line ends."""
+    try:
+        text = data.decode(_encoding(data))
+    except UnicodeDecodeError as error:
+        raise InvalidInput(f"{name} is not readable text: {error}.", "Save it as UTF-8.") from None
+    if "\0" in text:
+        raise InvalidInput(f"{name} holds NUL bytes, so it is not text.", "Save it as UTF-8.")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _encoding(data: bytes) -> str:
+    for mark, encoding in _MARKS:
+        if data.startswith(mark):
+            return encoding
+    if b"\0" in data:
+        return "utf-16-le" if data[1::2].count(0) > data[::2].count(0) else "utf-16-be"
+    try:
+        data.decode()
+    except UnicodeDecodeError:
+        return _code_page(data)
+    return "utf-8"
+
+
+def _code_page(data: bytes) -> str:
+    # Western text has its accents one or two at a time, which is too little for a detector to go on.
+    if not re.search(rb"[\x80-\xff]{3}|[\x81\x8d\x8f\x90\x9d]", data):
+        return "cp1252"
+    from charset_normalizer import from_bytes
+
+    best = from_bytes(data, cp_isolation=_CODE_PAGES).best()
+    return best.encoding if best else "cp1252"
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, direction overrides and lone surrogates. Keeps tabs and line feeds."""
+    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def one_line(text: str, limit: int = 200) -> str:
+    """Fold white space and cut to `limit` characters."""
+    folded = printable(" ".join(text.split()))
+    return folded if len(folded) <= limit else folded[: limit - 1].rstrip() + "…"

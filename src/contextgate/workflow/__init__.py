@@ -1,0 +1,1 @@
+"""Gathers the inputs for a packet or a review, and logs the outcome."""
