@@ -1,0 +1,32 @@
+"""The gate on a proposal's own word, with no diff."""
+
+from contextgate.errors import InvalidInput
+from contextgate.paths import relative
+from contextgate.review.citations import Records, citation_faults, cite, obligations, unmet
+from contextgate.review.claims import claims_of
+
+MAX_REASONS = 20
+
+
+def review_gate(proposal: object, index: Records) -> str | None:
+    """None if the proposal cites every record that binds its `files_changed`; else why it is rejected.
+
+    It takes any object with `files_changed` and `decisions_consulted`, and believes its list of files.
+    `Project.review` holds that list against the real diff.
+    """
+    if not hasattr(index, "links_for"):
+        raise InvalidInput(f"{index!r:.80} is not an index.", "Pass `project.index`.")
+    claims = claims_of(proposal)
+    if not claims.files:
+        return "reject: the proposal changes no files. List them in `files_changed`."
+    links = index.links_for([relative(path, index.root) for path in claims.files])
+    citations = [cite(text, [index]) for text in claims.consulted]
+    missing = list(unmet(obligations(links), citations))
+    faults = list(citation_faults(citations))
+    if missing:
+        headline = f"reject: decision records not consulted {[finding.record for finding in missing]}"
+    elif faults:
+        headline = f"reject: citations do not hold {[finding.record for finding in faults[:MAX_REASONS]]}"
+    else:
+        return None
+    return "\n".join([headline, *(finding.message for finding in (missing + faults)[:MAX_REASONS])])
