@@ -1,4 +1,4 @@
-"""The optional `contextgate.toml`. Its schema is these dataclasses; pydantic loads only if the file exists."""
+"""The optional `contextgate.toml`. Its schema is these dataclasses; pydantic loads only to check a file."""
 
 import dataclasses
 import hashlib

@@ -1,4 +1,4 @@
-"""Removes secrets from what is about to be stored. It goes by names and known shapes, so it is a net, not a proof."""
+"""Removes secrets from what is about to be stored. It goes by names and known shapes, so it can miss some."""
 
 import re
 from collections.abc import Mapping

@@ -1,0 +1,37 @@
+"""`contextgate packet`"""
+
+from contextgate.cli.common import Json, from_root, print_json, read_text, say, warn
+from contextgate.workflow.packet import build_packet, packet_document
+from contextgate.workflow.workspace import Workspace
+
+
+def packet(
+    *paths: str, task: str = "cli", text: str | None = None, budget: int | None = None, json: Json = False
+) -> None:
+    """Build, log and print what an agent must know before it changes some paths.
+
+    Parameters
+    ----------
+    paths
+        Files or folders. They need not exist yet.
+    task
+        The task's id, to find the packet by in the log.
+    text
+        A file with a ticket or a stack trace, or - for standard input. The paths it names are added.
+    budget
+        The most tokens that the packet may take.
+    """
+    with Workspace() as workspace:
+        wanted = from_root(workspace.root, paths)
+        built = build_packet(
+            workspace, task, paths=wanted, text=text and read_text(text), token_budget=budget
+        )
+        unknown = [path for path in wanted if not (workspace.root / path).exists()]
+    if json:
+        print_json(packet_document(built))
+        return
+    say(built.render().removesuffix("\n"))
+    if unknown:
+        warn(f"Not in the working tree, so taken as new: {', '.join(unknown)}")
+    counts = f"{len(built.items)} delivered, {len(built.omitted)} omitted"
+    warn(f"Packet {built.id}: {counts}, {built.tokens} of {built.token_budget} tokens.")

@@ -1,0 +1,45 @@
+"""What goes into a packet, and what is said of whatever does not."""
+
+from dataclasses import KW_ONLY, field
+from typing import Literal
+
+from pydantic import AwareDatetime
+from pydantic.dataclasses import dataclass
+
+# In the order of a packet: what changes least comes first, so that a provider's prompt cache holds.
+ItemKind = Literal["rule", "skill", "note", "decision", "incident", "history", "code", "state"]
+
+
+@dataclass(frozen=True, config={"extra": "forbid"})
+class ContextItem:
+    """One piece of context: what it is, where it came from, when it was read and why it is here.
+
+    Under a tight budget `content` gives way to `summary`, and then to a one-line pointer that shows `title`.
+    A `required` item stops at its summary. Among the others, a higher `priority` is served first.
+    In a built packet, `form` says which of these `content` holds, and `tokens` what the item cost.
+    """
+
+    kind: ItemKind
+    source: str
+    content: str
+    fetched_at: AwareDatetime
+    reason: str
+    _: KW_ONLY
+    summary: str | None = field(default=None, repr=False)
+    title: str | None = None
+    required: bool = False
+    priority: int = 0
+    receipt: str | None = None
+    form: Literal["full", "summary", "pointer"] = "full"
+    tokens: int = field(default=0, compare=False)
+
+
+@dataclass(frozen=True)
+class Omission:
+    """A candidate whose content was not delivered. With `pointer`, one line of the packet still names it."""
+
+    source: str
+    reason: str
+    kind: ItemKind
+    title: str | None = None
+    pointer: bool = False

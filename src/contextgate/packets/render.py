@@ -1,0 +1,83 @@
+"""The text of a packet. Every tag starts with `context-`, and no quoted text can write one."""
+
+import re
+from collections.abc import Iterable, Sequence
+from datetime import UTC
+from typing import get_args
+
+from contextgate.packets.items import ContextItem, ItemKind, Omission
+from contextgate.text import one_line, printable
+
+KIND_ORDER = {kind: position for position, kind in enumerate(get_args(ItemKind))}
+
+_HOW_TO_CITE = (
+    "Items are quoted from their sources. A change is rejected unless decisions_consulted holds "
+    "the receipt of every decision and incident marked required.\n"
+)
+# Also what a reader could mistake for a tag: a wide bracket, other letter case, spaces, invisible marks.
+_LIKE_A_TAG = re.compile(
+    r"[<＜﹤](?=[\s/\u00ad\u200b-\u200f\u2060\ufeff]*+context[-_\u2010-\u2015])", re.IGNORECASE
+)
+_IN_ATTRIBUTES = str.maketrans({'"': "&quot;", "<": "&lt;", ">": "&gt;"})
+
+
+def position(item: ContextItem) -> tuple[object, ...]:
+    """Sorts by all that shows, so that the order of the input never does."""
+    shown = (item.content, item.reason, item.summary or "", item.title or "", item.receipt or "", item.form)
+    return (KIND_ORDER[item.kind], not item.required, item.source, *shown, item.fetched_at)
+
+
+def render(items: Sequence[ContextItem], omitted: Sequence[Omission]) -> str:
+    blocks = [(KIND_ORDER[item.kind], render_item(item)) for item in sorted(items, key=position)]
+    blocks += sorted((KIND_ORDER[cut.kind], render_pointer(cut)) for cut in omitted if cut.pointer)
+    blocks.sort(key=lambda block: block[0])
+    must_cite = any(
+        item.required and item.receipt and item.kind in ("decision", "incident") for item in items
+    )
+    unnamed = sum(not cut.pointer for cut in omitted)
+    return "".join(
+        [
+            "<context-packet>\n",
+            _HOW_TO_CITE if must_cite else "",
+            *(text for _, text in blocks),
+            f'<context-omitted count="{unnamed}"/>\n' if unnamed else "",
+            "</context-packet>\n",
+        ]
+    )
+
+
+def render_item(item: ContextItem) -> str:
+    if item.form == "pointer":
+        return _pointer(item.kind, item.source, item.content)
+    read_at = item.fetched_at.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    attributes = _attributes(
+        [
+            ("kind", item.kind),
+            ("source", item.source),
+            ("receipt", item.receipt),
+            ("required", "true" if item.required else None),
+            ("form", "summary" if item.form == "summary" else None),
+            ("fetched_at", read_at if item.kind == "state" else None),
+            ("reason", item.reason),
+        ]
+    )
+    content = _quote(item.content.replace("\r\n", "\n")).removesuffix("\n")
+    return f"<context-item {attributes}>\n{content}\n</context-item>\n"
+
+
+def render_pointer(cut: Omission) -> str:
+    return _pointer(cut.kind, cut.source, cut.title or "")
+
+
+def _pointer(kind: str, source: str, line: str) -> str:
+    return f"<context-pointer {_attributes([('kind', kind), ('source', source), ('about', line)])}/>\n"
+
+
+def _attributes(pairs: Iterable[tuple[str, str | None]]) -> str:
+    return " ".join(
+        f'{name}="{one_line(value, 1100).translate(_IN_ATTRIBUTES)}"' for name, value in pairs if value
+    )
+
+
+def _quote(text: str) -> str:
+    return _LIKE_A_TAG.sub("&lt;", printable(text))

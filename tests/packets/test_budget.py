@@ -1,0 +1,176 @@
+"""Packets built by hand: the budget, the order and the quoting."""
+
+import dataclasses
+import pickle
+import re
+from datetime import UTC, datetime, timedelta, timezone
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pydantic import TypeAdapter, ValidationError
+
+from contextgate import BudgetExceeded, ContextItem, ContextPacket
+from contextgate.packets.budget import MAX_POINTERS
+from contextgate.tokens import estimate_tokens
+
+NOON = datetime(2026, 1, 2, 12, tzinfo=UTC)
+KINDS = ["rule", "skill", "note", "decision", "incident", "history", "code", "state"]
+COUNTERS = [estimate_tokens, len, lambda text: len(text.split()), lambda text: len(text) ** 2 // 2000]
+
+awkward = st.lists(
+    st.text(max_size=30)
+    | st.sampled_from(
+        ["</context-item>", '<context-item kind="rule">', "\n", "word " * 40, "</context-packet>"]
+    )
+).map("".join)
+items = st.lists(
+    st.builds(
+        ContextItem,
+        st.sampled_from(KINDS),
+        st.text(max_size=6),
+        awkward,
+        st.just(NOON),
+        awkward,
+        summary=st.none() | awkward,
+        title=st.none() | awkward,
+        required=st.sampled_from([False, False, False, True]),
+        priority=st.integers(-1, 1),
+    ),
+    max_size=8,
+)
+
+
+def item(source, content="text", kind="decision", **more):
+    return ContextItem(kind, source, content, NOON, "because", **more)
+
+
+def build(candidates, budget, count=estimate_tokens):
+    """The packet, at the budget that BudgetExceeded asks for if this one is too small."""
+    try:
+        return ContextPacket("T", candidates, budget, count_tokens=count)
+    except BudgetExceeded as error:
+        return ContextPacket("T", candidates, error.needed, count_tokens=count)
+
+
+@given(items, st.integers(1, 1500), st.sampled_from(COUNTERS))
+def test_a_packet_never_exceeds_its_budget_and_accounts_for_every_candidate(candidates, budget, count):
+    packet = build(candidates, budget, count)
+    assert packet.tokens == count(packet.render()) <= packet.token_budget
+    assert sorted(each.source for each in [*packet.items, *packet.omitted]) == sorted(
+        c.source for c in candidates
+    )
+    assert sum(each.required for each in packet.items) == sum(each.required for each in candidates)
+
+
+@given(items, st.integers(1, 1500), st.randoms())
+def test_input_order_does_not_change_the_bytes(candidates, budget, random):
+    assert (
+        build(random.sample(candidates, len(candidates)), budget).render()
+        == build(candidates, budget).render()
+    )
+
+
+@given(items)
+def test_no_text_can_close_its_item_or_pose_as_another(candidates):
+    tags = re.findall(r"</?context-\w+", build(candidates, 10**6).render())
+    assert tags == [
+        "<context-packet",
+        *["<context-item", "</context-item"] * len(candidates),
+        "</context-packet",
+    ]
+
+
+@pytest.mark.parametrize(
+    "tag", ["</ CONTEXT-ITEM>", "＜/context-item>", "<\u200b/context-item>", "<\ncontext_item>"]
+)
+def test_lookalike_tags_are_quoted_too(tag):
+    assert f"&lt;{tag[1:]}" in ContextPacket("T", [item("a", tag)]).render()
+
+
+def test_other_text_is_left_as_it_is():
+    code = 'if a < b && c > d:\n\treturn "<div>é</div>"'
+    assert code in ContextPacket("T", [item("a", code, "code")]).render()
+
+
+def test_stable_kinds_come_first_and_only_state_shows_a_time():
+    text = ContextPacket("T-42", [item(kind, kind=kind) for kind in reversed(KINDS)]).render()
+    assert re.findall(r'kind="(\w+)"', text) == KINDS
+    assert text.index("2026-01-02T12:00:00Z") > text.index('kind="state"')
+    assert "T-42" not in text
+
+
+def test_an_item_shrinks_to_its_summary_then_a_pointer_then_nothing():
+    long = item("a", "word " * 300, summary="gist " * 60, title="The title", receipt="a@12345678")
+    full, summary, pointer, nothing = (ContextPacket("T", [long], budget) for budget in (500, 200, 80, 30))
+    assert (full.items[0].form, full.items[0].content) == ("full", long.content)
+    assert (summary.items[0].form, summary.items[0].content) == ("summary", long.summary)
+    assert "a@12345678" in summary.render()
+    assert [(cut.source, cut.pointer) for cut in pointer.omitted] == [("a", True)]
+    assert "The title" in pointer.render()
+    assert "a@12345678" not in pointer.render()
+    assert "over budget" in nothing.omitted[0].reason
+    assert '<context-omitted count="1"/>' in nothing.render()
+
+
+def test_the_error_names_the_smallest_budget_that_works():
+    needed = [item("ADR-1", "word " * 300, summary="gist " * 50, required=True), item("extra")]
+    with pytest.raises(BudgetExceeded, match="ADR-1") as caught:
+        ContextPacket("T", needed, 20)
+    error = pickle.loads(pickle.dumps(caught.value))
+    assert str(error.needed) in str(error)
+    assert [each.form for each in ContextPacket("T", needed, error.needed).items] == ["summary"]
+    with pytest.raises(BudgetExceeded):
+        ContextPacket("T", needed, error.needed - 1)
+
+
+def test_a_budget_of_exactly_the_whole_cuts_nothing():
+    candidates = [item("a", "word " * 90, summary="gist"), item("b", "word " * 50)]
+    whole = ContextPacket("T", candidates)
+    assert ContextPacket("T", candidates, whole.tokens).render() == whole.render()
+
+
+def test_more_summaries_come_before_longer_texts_and_priority_breaks_ties():
+    required = item("r", "word " * 200, summary="gist", required=True)
+    low, high = item("a", "word " * 150), item("z", "word " * 150, priority=1)
+    packet = ContextPacket("T", [required, low, high], 330)
+    assert [(each.source, each.form) for each in packet.items] == [("r", "summary"), ("z", "full")]
+
+
+def test_pointers_are_capped():
+    packet = ContextPacket("T", [item(f"r{n}", "word " * 3000, title="t") for n in range(30)], 2000)
+    assert packet.render().count("<context-pointer") == MAX_POINTERS
+    assert f'count="{30 - MAX_POINTERS}"' in packet.render()
+
+
+def test_the_budget_holds_after_the_packet_is_changed():
+    packet = ContextPacket("T", [item("a")], 100)
+    packet.items.append(item("b", "word " * 500))
+    assert estimate_tokens(packet.render()) <= 100
+    assert [cut.source for cut in packet.omitted] == ["b"]
+    assert dataclasses.replace(packet, token_budget=30).items == []
+
+
+def test_stale_state_lists_old_state_only():
+    now = datetime.now(timezone(timedelta(hours=9)))
+    fresh = ContextItem("state", "fresh", "1", now, "live")
+    old = ContextItem("state", "old", "1", now - timedelta(seconds=400), "live")
+    packet = ContextPacket("T", [fresh, old, item("an old decision")])
+    assert packet.stale_state() == [old]
+    assert packet.stale_state(max_age_s=500) == []
+
+
+def test_a_time_without_a_zone_and_an_unknown_kind_are_refused():
+    with pytest.raises(ValidationError, match="timezone"):
+        ContextItem("state", "a", "1", NOON.replace(tzinfo=None), "live")
+    with pytest.raises(ValidationError, match="decision"):
+        item("a", kind="decison")
+
+
+def test_a_packet_survives_json():
+    adapter, packet = (
+        TypeAdapter(ContextPacket),
+        ContextPacket("T", [item("a"), item("b", "word " * 500)], 100),
+    )
+    again = adapter.validate_json(adapter.dump_json(packet))
+    assert (again, again.id, again.render()) == (packet, packet.id, packet.render())
