@@ -56,7 +56,7 @@ class Project:
         items: "Iterable[ContextItem]" = (),
         token_budget: int | None = None,
     ) -> "ContextPacket":
-        """Build and log what an agent must know before it changes these paths, and those that `text` names."""
+        """Build and log what an agent must know to change these paths, and those that `text` names."""
         from contextgate.workflow.packet import build_packet
 
         return build_packet(
@@ -98,7 +98,7 @@ class Project:
         accept: Iterable[str] = (),
         evidence: Evidence | None = None,
     ) -> Verdict:
-        """Hold a proposal against the real diff from `base` to `head` (by default the working tree), and log it."""
+        """Hold a proposal against the real diff from `base` to `head` (by default the working tree)."""
         from contextgate.workflow.review import review
 
         return review(self._workspace, proposal, base=base, head=head, accept=accept, evidence=evidence)

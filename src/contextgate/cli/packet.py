@@ -1,7 +1,7 @@
 """`contextgate packet`"""
 
 from contextgate.cli.common import Json, from_root, print_json, read_text, say, warn
-from contextgate.workflow.packet import build_packet, packet_document
+from contextgate.workflow.packet import build_packet, packet_counts, packet_document
 from contextgate.workflow.workspace import Workspace
 
 
@@ -33,5 +33,4 @@ def packet(
     say(built.render().removesuffix("\n"))
     if unknown:
         warn(f"Not in the working tree, so taken as new: {', '.join(unknown)}")
-    counts = f"{len(built.items)} delivered, {len(built.omitted)} omitted"
-    warn(f"Packet {built.id}: {counts}, {built.tokens} of {built.token_budget} tokens.")
+    warn(f"Packet {built.id}: {packet_counts(built)}.")

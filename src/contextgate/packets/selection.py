@@ -1,4 +1,4 @@
-"""Turns records and their links into candidates for a packet. The budget is a ceiling, so not all are offered."""
+"""Turns records and their links into candidates for a packet. Small packets work best, so some stay out."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -44,7 +44,7 @@ def record_item(record: Record, reason: str, now: datetime, *, required: bool = 
 def select(
     links: Mapping[str, Sequence[Link]], standing: Iterable[Record], named: Iterable[Record], now: datetime
 ) -> tuple[list[ContextItem], list[Omission]]:
-    """One candidate for each record: those `named` by the caller, those linked to a path, and standing ones."""
+    """One candidate for each record that is linked to a path, standing, or `named` by the caller."""
     items = {record.id: _standing_item(record, now) for record in standing}
     omitted = []
     informing = 0
@@ -69,7 +69,7 @@ def select(
 
 
 def _by_record(links: Mapping[str, Sequence[Link]]) -> Iterable[list[tuple[str, Link]]]:
-    """Each record's paths and links. Paths, and files and commits within them, take turns to give their best."""
+    """Each record's paths and links. Every path's commits and record files take turns to give their best."""
     queues = [
         [(path, link) for link in links[path] if (link.via == "history") == from_history]
         for from_history in (True, False)

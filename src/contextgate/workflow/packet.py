@@ -104,10 +104,15 @@ def log_packet(
         task_id=packet.task_id,
         run_id=run_id,
         outcome="cut" if packet.omitted else "complete",
-        summary=f"{len(packet.items)} in, {len(packet.omitted)} out, {packet.tokens} tokens: {shown or 'no paths'}",
+        summary=f"{shown or 'no paths'}: {packet_counts(packet)}",
         paths=paths,
         records=[item.source for item in packet.items if item.kind not in ("code", "state")],
     )
+
+
+def packet_counts(packet: ContextPacket) -> str:
+    counts = f"{len(packet.items)} delivered, {len(packet.omitted)} omitted"
+    return f"{counts}, {packet.tokens} of {packet.token_budget} tokens"
 
 
 def packet_document(packet: ContextPacket) -> dict[str, Any]:
