@@ -32,7 +32,10 @@ def propose(project: contextgate.Project, root_cause: str, consulted: list[str],
         open_questions=[],
     )
     verdict = project.review(proposal, base="main", evidence="receipt")
-    show(*(("The gate passes it.", "green") if verdict.passed else ("The gate rejects it:", "red")))
+    if verdict.passed:
+        show("The gate passes it.", "green")
+    else:
+        show("The gate rejects it:", "red")
     for finding in verdict.findings:
         show(f"{finding.code}: {finding.message}")
 

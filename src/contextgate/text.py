@@ -2,8 +2,12 @@
 
 import codecs
 import re
+from pathlib import Path
+from typing import IO
 
 from contextgate.errors import InvalidInput
+
+MAX_INPUT_BYTES = 50_000_000
 
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -14,6 +18,21 @@ _MARKS = (
 )
 _CODE_PAGES = ["cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp932", "gbk", "cp949", "cp950"]
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def read_file(file: Path) -> str:
+    try:
+        with file.open("rb") as stream:
+            return read_stream(stream, str(file))
+    except OSError as error:
+        raise InvalidInput(f"{file}: {error.strerror}.", "Check the path and its permissions.") from None
+
+
+def read_stream(stream: IO[bytes], name: str) -> str:
+    data = stream.read(MAX_INPUT_BYTES + 1)
+    if len(data) > MAX_INPUT_BYTES:
+        raise InvalidInput(f"{name} is over {MAX_INPUT_BYTES:,} bytes.", "Give a smaller part of it.")
+    return decode(data, name)
 
 
 def decode(data: bytes, name: str) -> str:

@@ -11,6 +11,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 from contextgate import __version__
 from contextgate.cli.common import print_json, warn
+from contextgate.cli.exporting import exporting
 from contextgate.errors import ContextGateError, InvalidInput
 
 # name: (where it lives, what it does). A command returns its exit status, or None for 0.
@@ -64,6 +65,7 @@ def run(arguments: list[str]) -> int:
             while arguments[:1] == ["-C"] and len(arguments) > 1:
                 stack.enter_context(chdir(arguments[1] or "."))
                 arguments = arguments[2:]
+            stack.enter_context(exporting())
             return int(build_app()(arguments, exit_on_error=False, print_error=False) or 0)
     except BrokenPipeError:
         raise

@@ -10,11 +10,8 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from contextgate.errors import InvalidInput
 from contextgate.paths import relative
-from contextgate.text import decode, one_line, printable
-
-MAX_INPUT_BYTES = 50_000_000
+from contextgate.text import one_line, printable, read_file, read_stream
 
 Json = Annotated[bool, Parameter(name="--json", help="Print one JSON object.")]
 
@@ -44,15 +41,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 
 def read_text(file: str) -> str:
     """The text of a file, or of standard input for `-`."""
-    name = "Standard input" if file == "-" else file
-    if file == "-":
-        data = sys.stdin.buffer.read(MAX_INPUT_BYTES + 1)
-    else:
-        with Path(file).open("rb") as opened:
-            data = opened.read(MAX_INPUT_BYTES + 1)
-    if len(data) > MAX_INPUT_BYTES:
-        raise InvalidInput(f"{name} is over {MAX_INPUT_BYTES:,} bytes.", "Give a smaller part of it.")
-    return decode(data, name)
+    return read_stream(sys.stdin.buffer, "Standard input") if file == "-" else read_file(Path(file))
 
 
 def from_root(root: Path, paths: Iterable[str]) -> list[str]:
