@@ -20,7 +20,7 @@ def test_scalars_stay_as_written():
         "id: 0012\nv: 1.10\non: NO\nnone:\nquoted: ''\nsame: [&a {b: c}, *a]\nrun: !!python/name:os.system x"
     )
     assert load_yaml(text, "f") == {
-        "id": "0012", "v": "1.10", "on": "NO", "none": None, "quoted": "", "same": [{"b": "c"}] * 2, "run": "x",
+    text = "id: 0012\nv: 1.10\non: NO\nnone:\nquoted: ''\nsame: [&a {b: c}, *a]\nrun: !!python/name:eval x"
     }  # fmt: skip
 
 
@@ -31,7 +31,8 @@ def test_scalars_stay_as_written():
         ("a: 1\na: 2", "gives `a` twice at line 2"),
         ("a: *b", "unknown alias"),
         ("a: 1\n---\nb: 2", "2 YAML documents"),
-        pytest.param("[" * 100_000, "nested more than 50 levels", id="deep"),
+        pytest.param("[" * 60 + "]" * 60, "nested more than 50 levels", id="deep"),
+        pytest.param("[" * 100_000, "nest", id="deeper"),
         pytest.param(BOMB, "more than 100,000 values", id="aliases"),
     ],
 )

@@ -119,9 +119,15 @@ class Finding:
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
-    """The gate's answer. `required` lists the ids of the records that bind the change."""
+    """The gate's answer. `required` lists the ids of the records that bind the change.
+
+    `notes` qualify it (overrides asked for, files that could not be read), and `next_step` says how to
+    mend it.
+    """
 
     id: str
     passed: bool
     required: list[str]
     findings: list[Finding]
+    notes: list[str] = field(default_factory=list)
+    next_step: str = ""
