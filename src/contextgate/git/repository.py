@@ -1,6 +1,7 @@
 """Finds a repository, and runs git in it with nothing inherited that could change what git reports."""
 
 import os
+import re
 import subprocess
 import tempfile
 import threading
@@ -23,6 +24,9 @@ _ENVIRONMENT = {
     "GIT_NO_REPLACE_OBJECTS": "1",
 }
 _SETTINGS = ("core.quotePath=false", "core.fsmonitor=false", "color.ui=never", "log.showSignature=false")
+_COMMAND = re.compile(r"[a-z][a-z-]+")
+_OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+_PARTIAL = re.compile(rb"(?im)^[ \t]*partialclone(filter)?[ \t]*=")
 
 
 class Repository:
@@ -79,7 +83,21 @@ class Repository:
             process.stderr.close()
         if finished and process.returncode not in ok:
             cause = one_line(b"".join(said[-5:]).decode(errors="replace"), 400)
-            raise GitError(f"`git {args[0]}` failed in {self.root}: {cause}", "Mend that and try again.")
+            name = next((word for word in args if _COMMAND.fullmatch(word)), args[0])
+            raise GitError(f"`git {name}` failed in {self.root}: {cause}", "Mend that and try again.")
+
+    def head(self) -> str | None:
+        """The commit that is checked out. Starts no process where git's files give the answer."""
+        found = os.fsdecode(_read(self.git_dir / "HEAD")).strip()
+        if found.startswith("ref: refs/heads/"):
+            found = self._branch(found.removeprefix("ref: "))
+        return found if _OBJECT_ID.fullmatch(found) else self.commit("HEAD")
+
+    def _branch(self, ref: str) -> str:
+        if loose := _read(self.common_dir / ref):
+            return os.fsdecode(loose).strip()
+        before, found, _ = _read(self.common_dir / "packed-refs").partition(os.fsencode(f" {ref}\n"))
+        return os.fsdecode(before.rpartition(b"\n")[2]) if found else ""
 
     def commit(self, revision: str) -> str | None:
         """The full id of the commit that a revision names, or None."""
@@ -99,9 +117,16 @@ class Repository:
 
     @property
     def is_shallow(self) -> bool:
-        with suppress(OSError):
-            return (self.common_dir / "shallow").stat().st_size > 0
-        return False
+        return bool(self.shallow_commits())
+
+    def shallow_commits(self) -> list[str]:
+        """The commits whose parents a shallow clone left out."""
+        return sorted(os.fsdecode(_read(self.common_dir / "shallow")).split())
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether it was cloned with a filter, so that git fetches objects when it first needs them."""
+        return bool(_PARTIAL.search(_read(self.common_dir / "config")))
 
     def _start(self, command: list[str], stdin: IO[bytes], env: Mapping[str, str]) -> Any:
         # GitPython can add variables but not remove them; env(1) can.
@@ -119,3 +144,9 @@ class Repository:
             return runner.execute([*prefix, program, *command], as_process=True, istream=stdin, env=env)
         except (GitCommandNotFound, OSError) as error:
             raise GitError(f"Git could not be started: {one_line(str(error))}", "Install git.") from None
+
+
+def _read(file: Path) -> bytes:
+    with suppress(OSError):
+        return file.read_bytes()
+    return b""

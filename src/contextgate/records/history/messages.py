@@ -1,0 +1,123 @@
+"""Tells from a commit's message whether it is worth remembering, and finds the reason in it."""
+
+import re
+from enum import IntEnum
+
+MAX_MESSAGE = 10_000  # characters that are read
+
+
+class Sort(IntEnum):
+    """What a commit is to a later reader. The higher, the more it matters."""
+
+    ROUTINE = 0
+    RELAND = 1  # takes a revert back
+    FIX = 2
+    REMOVAL = 3
+    REVERT = 4
+
+
+def _words(pattern: str) -> re.Pattern[str]:
+    return re.compile(rf"\b(?:{pattern})\b", re.IGNORECASE | re.VERBOSE)
+
+
+# What may come before the verb: "[tsdb]", "fix(db):", "PROJ-12", an emoji.
+_LABEL = re.compile(
+    r"\W{0,4}(?:\[[^\]]{1,40}\]|[\w./*,() -]{1,40}!?:(?=\s)|[A-Z]{2,10}-\d+|#\d+)\W{0,4}|\W{1,4}"
+)
+_REVERTS = _words(r"""
+    (?:(?:partial(?:ly)?|partly|temporar(?:y|ily)|manually)\ )?
+    (?: revert(?:s|ed|ing)?(?!\ (?:if|when|on|unless|button|reason)\b)
+      | back(?:s|ed|ing)?\ ?out
+      | (?:undo|roll(?:s|ed|ing)?[ -]?back)(?=:|\ ["'\#]|.{0,40}\b(?:commit\ [0-9a-f]{7}|changes?\b|accidental|previous))
+    )""")
+_RELANDS = _words(r"re-?(?:appl(?:y|ied)|land(?:ed)?)|un-?revert")
+_REMOVES = _words(r"""
+    remov(?:e[sd]?|ing)|drop(?:s|ped)?|delet(?:e[sd]?)|disabl(?:e[sd]?)|stop(?:s|ped)?|do\ not|don'?t|never
+    |no\ longer|get\ rid|turn\ off|rip\ out|take\ out""")
+_FIXES = _words(r"(?:bug|hot)?fix(?:e[sd]|ing)?|avoid(?:s|ed)?|prevent(?:s|ed)?|work\ ?around|guard")
+_ROUTINE = _words(r"""
+    typos?|spelling|grammar|wording|docs?|documentation|docstrings?|javadoc|comments?|readme|changelog|links?
+    |lint(?:er|ing)?|flake8|flakes|pep8|checkstyle|style|format(?:ting)?|whitespace|indent(?:ation)?|warnings?
+    |unused|dead\ code|obsolete|imports?|bump|deps|clean\ ?up|merge|wip""")
+_CAUSE = _words(r"""
+    because|since|otherwise|due\ to|so\ that|as\ (?:it|they|this)|to\ (?:avoid|prevent)|caus(?:e[sd]|ing)
+    |(?:leads?|led)\ to|result(?:s|ed)\ in|(?:it|which|that)\ (?:broke|breaks|hid|hides|masked|masks)""")
+_TARGET = re.compile(r"\brevert(?:s|ed|ing)?(?: of)?(?: commit)?:?\s+([0-9a-f]{7,64})\b", re.IGNORECASE)
+_GIT_REVERT = re.compile(r"This reverts commit\s+\w+(?:,\s+reversing\s+changes made to \w+)?\.?")
+_SQUASHED = re.compile(r"^(\* |\s*Revert \"|Squashed commit)", re.MULTILINE)
+_NOT_PROSE = re.compile(
+    r"""\s*(
+        [A-Za-z]+(-[A-Za-z]+)+:\s | (refs?|cc|see|bug|issue|pr):?\s+\S+$ | \(cherry\ picked | \W*generated\ with
+      | (fix(e[sd])?|close[sd]?|resolve[sd]?|reverts):?\s+\S*[\#/]\S+$ | https?://\S+$ | [-=]{3,} | \#+\ | <!--
+      | conflicts: | [-*]\ \[[ x]\]
+    )""",
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+def subject_of(message: str) -> str:
+    return message.lstrip().partition("\n")[0].strip()
+
+
+def classify(message: str) -> Sort:
+    subject, _, body = message[:MAX_MESSAGE].strip().partition("\n")
+    subject = subject[:300]
+    if sort := _undoing(subject):
+        return sort
+    # A squash lists the messages of a whole branch, where a revert only took back the branch's own work.
+    if "This reverts commit" in body and not _SQUASHED.search(body):
+        return Sort.REVERT
+    if not body and len(subject) < 25:
+        return Sort.ROUTINE
+    removes = any(_REMOVES.match(rest) for rest in _without_labels(subject))
+    if not (removes or _FIXES.search(subject)) or _ROUTINE.search(subject):
+        return Sort.ROUTINE
+    if _CAUSE.search(subject) or _explains(body):
+        return Sort.REMOVAL if removes else Sort.FIX
+    return Sort.ROUTINE
+
+
+def _without_labels(subject: str) -> list[str]:
+    """The subject, and what is left of it as each label in front is taken off."""
+    stages = [subject]
+    while len(stages) < 4 and (label := _LABEL.match(stages[-1])):
+        stages.append(stages[-1][label.end() :])
+    return stages
+
+
+def _undoing(subject: str) -> Sort:
+    """A revert of a revert brings the code back, and a revert of that takes it out again."""
+    for rest in _without_labels(subject):
+        if _RELANDS.match(rest):
+            return Sort.RELAND
+        if verb := _REVERTS.match(rest):
+            undone = rest[verb.end() :].lstrip(" :\"'").removeprefix("the ")
+            return Sort.RELAND if _undoing(undone) is Sort.REVERT else Sort.REVERT
+    return Sort.ROUTINE
+
+
+def _explains(body: str) -> bool:
+    """Whether there is an explanation, as against a list of what was done."""
+    lines = _prose(body)
+    if any(line.startswith(("* ", "- ")) for line in lines[:1]):
+        return bool(_CAUSE.search(" ".join(lines)))
+    return sum(len(line.split()) for line in lines) >= 4
+
+
+def _prose(body: str) -> list[str]:
+    lines = _GIT_REVERT.sub("", body).splitlines()
+    return [line.strip() for line in lines if line.strip() and not _NOT_PROSE.match(line)]
+
+
+def reason(message: str) -> str:
+    """The body without trailers and git's own words. A long one starts at the sentence that names a cause."""
+    text = " ".join(_prose(message[:MAX_MESSAGE].strip().partition("\n")[2]))
+    cause = _CAUSE.search(text)
+    if cause and cause.start() > 250 and (stop := text.rfind(". ", 0, cause.start())) > 0:
+        return text[stop + 2 :]
+    return text
+
+
+def reverted_commits(message: str) -> list[str]:
+    """The ids, perhaps shortened, of the commits that the message says it reverts."""
+    return [sha.lower() for sha in _TARGET.findall(message[:MAX_MESSAGE])]

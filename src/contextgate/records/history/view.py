@@ -1,0 +1,186 @@
+"""History as it stood at one commit."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from functools import cached_property
+
+from contextgate.errors import NotFound
+from contextgate.git.repository import Repository
+from contextgate.models import FileChange, Link, Record, Reintroduction
+from contextgate.records.cache import Cache
+from contextgate.records.history import names
+from contextgate.records.history.backtest import Reland, relands_among
+from contextgate.records.history.lines import is_code
+from contextgate.records.history.matching import Addition, Match
+from contextgate.records.history.messages import Sort, reason
+from contextgate.records.history.removals import excerpts, removed_marks
+from contextgate.records.history.reverts import Undone, reverts_and_cancellations, undone_by
+from contextgate.records.history.store import Commit, Store
+from contextgate.text import one_line
+
+LINKED_REVERTS = 5  # for one path
+LINKED_FIXES = 3
+
+_PREFIX = re.compile(r"[0-9a-f]{4,64}")
+_CALLED = {Sort.REVERT: "a revert", Sort.REMOVAL: "a removal", Sort.FIX: "a fix"}
+
+
+class History:
+    """A repository's commits. Each is read from git once, when a view first needs it."""
+
+    def __init__(self, repository: Repository, cache: Cache) -> None:
+        self._repository = repository
+        self._cache = cache
+
+    def at(self, commit: str) -> "HistoryView":
+        """The view from a commit, given by its full id."""
+        return HistoryView(Store(self._repository, self._cache, commit))
+
+    def relands(self, commits: Sequence[str]) -> list[Reland]:
+        """Those of the commits, given newest first, that brought back what a revert had removed."""
+        found: list[Reland] = []
+        left = dict.fromkeys(commits)
+        while left:
+            store = Store(self._repository, self._cache, next(iter(left)))
+            found += relands_among(store, left)
+            for commit in store.all():
+                left.pop(commit.sha, None)
+        return sorted(found, key=lambda one: (-one.commit.position, one.commit.sha, -one.revert.position))
+
+
+class HistoryView:
+    """Sees only the commits that its own reaches. Paths are from the root, and a folder's ends in `/`."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._links: dict[str, list[Link]] = {}
+
+    def links(self, path: str) -> list[Link]:
+        """The latest reverts, then the latest removals and fixes with a reason, under any of the file's names."""
+        if path not in self._links:
+            self._links[path] = self._find_links(path)
+        return list(self._links[path])
+
+    def record(self, prefix: str) -> Record | None:
+        """Any commit as a record, by its id or the start of it."""
+        commits = self._starting_with(prefix)
+        if len(commits) > 1:
+            ids = tuple(commit.id for commit in commits)
+            raise NotFound(f"{prefix} could be any of {', '.join(ids)}.", "Give more of it.", candidates=ids)
+        return self._records(commits)[0] if commits else None
+
+    def current_names(self, old_path: str) -> list[str]:
+        """Where the content is now: the path itself if it still exists, and what was renamed or split from it."""
+        return names.current_names(self._store, old_path)
+
+    def former_names(self, path: str) -> list[str]:
+        """The names that a file had, and the files that it was split from, nearest first."""
+        return [] if path.endswith("/") else list(names.former_names(self._store, path))
+
+    def added_in(self, path: str) -> Commit | None:
+        """The commit that first added the file, under this or a former name."""
+        added = [touch.sha for touch in names.life_of(self._store, path) if touch.status == "A"]
+        return self._store.commits(added[:1])[0] if added else None
+
+    def last_changed(self, path: str) -> datetime | None:
+        touches = self._store.touches(path)
+        return self._store.commits([touches[-1].sha])[0].date if touches else None
+
+    def gone(self, name: str) -> list[str]:
+        """The paths with this base name that were renamed or split, and no longer exist."""
+        moved = dict.fromkeys(move.old for move in self._store.moves_of_name(name))
+        return [path for path in moved if not names.exists(self._store, path)]
+
+    def small_commits(self, path: str | None = None) -> list[Commit]:
+        """The small commits that changed the path under any of its names, or all of them. Newest first."""
+        store = self._store
+        commits = store.commits(touch.sha for touch in names.life_of(store, path)) if path else store.all()
+        return [commit for commit in reversed(commits) if commit.files and commit.parents]
+
+    def often_reverted(self, at_least: int = 2) -> dict[str, list[Record]]:
+        """Today's files that this many reverts took code out of, with those reverts, the most first."""
+        reverts = list(reverts_and_cancellations(self._store))[::-1]
+        marks = removed_marks(self._store, reverts)
+        by_file = defaultdict(list)
+        for commit in reverts:
+            paths = commit.files and marks.get(
+                commit.sha, ()
+            )  # a sweeping revert says little about any one file
+            for name in {name for path in paths for name in self.current_names(path)[:1]}:
+                by_file[name].append(commit)
+        ranked = sorted(by_file.items(), key=lambda item: (-len(item[1]), item[0]))
+        return {path: self._records(commits) for path, commits in ranked if len(commits) >= at_least}
+
+    def reintroduced(self, change: Iterable[FileChange], named: Mapping[str, Record]) -> list[Reintroduction]:
+        """What the change brings back of the code that a revert, or a commit in `named`, removed."""
+        addition = Addition(change)
+        if not addition.marks:
+            return []
+        naming = {
+            commits[0]: record
+            for prefix, record in named.items()
+            if len(commits := self._starting_with(prefix)) == 1
+        }
+        others = undone_by(self._store, [commit for commit in naming if commit not in self._reverts])
+        found = []
+        for undone in (*reversed(self._undone), *others):
+            if (match := undone.match(addition)) and not undone.relands():
+                found.append(self._reintroduction(undone.commit, match, naming.get(undone.commit)))
+        return sorted(found, key=lambda one: not one.strong)
+
+    @cached_property
+    def _reverts(self) -> dict[Commit, list[Commit]]:
+        return reverts_and_cancellations(self._store)
+
+    @cached_property
+    def _undone(self) -> list[Undone]:
+        return undone_by(
+            self._store, [revert for revert, cancelled in self._reverts.items() if not cancelled]
+        )
+
+    def _starting_with(self, prefix: str) -> list[Commit]:
+        digits = prefix.strip().lower().removeprefix("commit:")
+        return self._store.starting_with(digits) if _PREFIX.fullmatch(digits) else []
+
+    def _find_links(self, path: str) -> list[Link]:
+        touches = {touch.sha: touch for touch in names.life_of(self._store, path) if touch.sort in _CALLED}
+        if not touches:
+            return []
+        standing = {revert.sha for revert, cancelled in self._reverts.items() if not cancelled}
+        newest = list(touches.values())[::-1]
+        reverts = [touch for touch in newest if touch.sha in standing]
+        fixes = [touch for touch in newest if touch.sort != Sort.REVERT and is_code(touch.path)]
+        chosen = reverts[:LINKED_REVERTS] + sorted(fixes, key=lambda touch: -touch.sort)[:LINKED_FIXES]
+        records = {record.id: record for record in self._records(self._store.commits(t.sha for t in chosen))}
+        links = []
+        for touch in chosen:
+            why = f"{_CALLED[Sort(touch.sort)]} changed {touch.path}"
+            if touch.path != path and not path.endswith("/"):
+                why += f", where {path} came from"
+            links.append(Link(records[f"commit:{touch.sha[:12]}"], path, "history", False, why))
+        return links
+
+    def _records(self, commits: Sequence[Commit]) -> list[Record]:
+        shown = excerpts(self._store, commits)
+        return [_record(commit, shown.get(commit.sha, "")) for commit in commits]
+
+    def _reintroduction(self, commit: Commit, match: Match, naming: Record | None) -> Reintroduction:
+        verb = "brings back" if match.strong else "may bring back"
+        message = f'{match.path} {verb} code that {commit.id} removed on {commit.date:%Y-%m-%d}: "{one_line(commit.subject)}".'
+        if why := reason(commit.message):
+            message += f' Its reason: "{one_line(why, 400)}"'
+        if naming:
+            message += f" {naming.id} names that commit."
+        is_revert = commit in self._reverts
+        record = naming if naming and not is_revert else self._records([commit])[0]
+        return Reintroduction(record, match.path, match.lines, match.strong, message)
+
+
+def _record(commit: Commit, excerpt: str) -> Record:
+    title = one_line(commit.subject) or "(no message)"
+    why = one_line(reason(commit.message), 400)
+    summary = f"{title.rstrip('.')}. {why}".rstrip()
+    text = "\n\n".join(filter(None, (title, one_line(reason(commit.message), 1500), excerpt)))
+    return Record(commit.id, "history", "accepted", title, summary, commit.date, text)
