@@ -20,7 +20,8 @@ def test_scalars_stay_as_written():
         "id: 0012\nv: 1.10\non: NO\nnone:\nquoted: ''\nsame: [&a {b: c}, *a]\nrun: !!python/name:os.system x"
     )
     assert load_yaml(text, "f") == {
-    text = "id: 0012\nv: 1.10\non: NO\nnone:\nquoted: ''\nsame: [&a {b: c}, *a]\nrun: !!python/name:eval x"
+        "id": "0012", "v": "1.10", "on": "NO", "none": None, "quoted": "", "same": [{"b": "c"}] * 2,
+        "run": "x",
     }  # fmt: skip
 
 

@@ -5,15 +5,25 @@ from collections.abc import Callable
 
 TokenCounter = Callable[[str], int]
 
-# About one token of a byte-pair vocabulary per match. Runs are capped, since a long one is never one token.
+# Each match is about one token of a byte-pair vocabulary. Runs are capped: a long one is never one token.
 _PIECE = re.compile(
-    r"[A-Z]?[a-z]{1,9}|[A-Z]{1,4}|[0-9]{1,3}|[!-/:-@\[-^`{-~]{1,3}|_{2,8}|\s{2,16}|[\n\t]| (?=[0-9])|[^ -~]"
+    r"""[A-Z]?[a-z]{1,9} | [A-Z]{1,4} | [0-9]{1,3}
+    | [!-/:-@\[-^`{-~]{1,3} | _{2,8}      # punctuation; a lone underscore joins its word
+    | \s{2,16} | [ ](?=[0-9])
+    | [\u0400-\u04ff]{1,2}                # Cyrillic
+    | [^ -~]                              # a line end, or any other character
+    """,
+    re.VERBOSE,
 )
 # Keys, hashes and base64 split into far shorter tokens than words do.
 _OPAQUE = re.compile(r"[A-Za-z0-9+/]{24,}")
+# Emoji and rare scripts take up to three tokens a character.
+_RARE = re.compile(r"[\U00010000-\U0010ffff]")
 
 
 def estimate_tokens(text: str) -> int:
     """Count word-like pieces, and add a tenth."""
     pieces = len(_PIECE.findall(text)) + sum(map(len, _OPAQUE.findall(text))) // 6
+    if not text.isascii():
+        pieces += 2 * len(_RARE.findall(text))
     return -(-pieces * 11 // 10)

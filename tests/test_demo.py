@@ -1,0 +1,16 @@
+import subprocess
+import sys
+from pathlib import Path
+
+
+def test_the_demo_tells_the_story():
+    demo = Path(__file__).parent.parent / "examples/demo.py"
+    rest = subprocess.run([sys.executable, demo], capture_output=True, text=True, check=True).stdout
+    for beat in [
+        "scripted",
+        *("tests pass", "rejects", "not_consulted", "reintroduced"),
+        *("Do not retry the order write", "tests pass", "The gate passes it"),
+        "Second call returns 'closed T-42'. Emails to the customer so far: 1.",
+    ]:
+        _, found, rest = rest.partition(beat)
+        assert found, beat
