@@ -5,7 +5,8 @@ import logging
 import os
 import sys
 import traceback
-from contextlib import ExitStack, chdir
+from collections.abc import Iterator
+from contextlib import ExitStack, chdir, contextmanager
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -59,9 +60,7 @@ def run(arguments: list[str]) -> int:
             stream.reconfigure(errors="backslashreplace")
     try:
         with ExitStack() as stack:
-            handler = _Warnings()
-            logging.getLogger("contextgate").addHandler(handler)
-            stack.callback(logging.getLogger("contextgate").removeHandler, handler)
+            stack.enter_context(_messages_on_stderr())
             while arguments[:1] == ["-C"] and len(arguments) > 1:
                 stack.enter_context(chdir(arguments[1] or "."))
                 arguments = arguments[2:]
@@ -74,9 +73,23 @@ def run(arguments: list[str]) -> int:
         return 2
 
 
-class _Warnings(logging.Handler):
+class _Messages(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        warn(f"{record.levelname.lower()}: {record.getMessage()}")
+        warn(("warning: " if record.levelno > logging.INFO else "") + record.getMessage())
+
+
+@contextmanager
+def _messages_on_stderr() -> Iterator[None]:
+    """The library only logs its warnings and progress; the command shows them."""
+    logger, handler = logging.getLogger("contextgate"), _Messages()
+    level = logger.level
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
 
 
 def _explain(error: Exception) -> ContextGateError:
