@@ -1,7 +1,7 @@
-"""Runs the revisions on the connection that the journal hands over."""
+"""Runs the revisions inside the locked transaction that the journal hands over."""
 
 from alembic import context
 
-context.configure(connection=context.config.attributes["connection"], version_table="contextgate_version")
-with context.begin_transaction():
-    context.run_migrations()
+given = context.config.attributes
+context.configure(connection=given["connection"], version_table=given["version_table"])
+context.run_migrations()

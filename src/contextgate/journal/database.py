@@ -1,60 +1,133 @@
 """Opens the journal's database and hands out short transactions on it."""
 
-import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from typing import Any, Self
 
-from sqlalchemy import Connection, Engine, create_engine, make_url
+from sqlalchemy import URL, ClauseElement, Connection
 from sqlalchemy.exc import SQLAlchemyError
 
 from contextgate.errors import JournalError
-from contextgate.journal.migrate import upgrade
+from contextgate.journal import forks, migrate
+from contextgate.journal.backends import PostgreSQL, SQLite
+from contextgate.journal.urls import file_of, name_of, parse_url
+from contextgate.text import one_line
+
+Backend = SQLite | PostgreSQL
+
+
+class Duplicate(JournalError):
+    """A write would have broken a unique index."""
 
 
 class Database:
-    """Connects on first use. `at_default` says that nobody chose this location."""
+    """Connects, and upgrades the schema, on first use. Safe across threads and forks.
 
-    def __init__(self, url: str, *, at_default: bool = False) -> None:
-        self.url = url
+    `at_default` says that nobody chose this location. `name` is fit to print: it holds no password.
+    """
+
+    def __init__(self, url: str | URL, *, at_default: bool = False) -> None:
+        self._url = parse_url(url)
         self.at_default = at_default
-        self._engine: Engine | None = None
-        self._opening = threading.Lock()
+        self.file = file_of(self._url)
+        self.name = name_of(self._url)
+        self._backend: Backend | None = None
+        self._compiled: dict[ClauseElement, tuple[str, Mapping[str, Any]]] = {}
 
     @classmethod
-    def at(cls, file: Path, *, at_default: bool = False) -> "Database":
-        return cls(f"sqlite:///{file}", at_default=at_default)
+    def at(cls, file: Path, *, at_default: bool = False) -> Self:
+        return cls(URL.create("sqlite", database=str(file)), at_default=at_default)
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
+        """Each statement sees what is committed when it starts."""
         with self._errors(), self._open().connect() as connection:
             yield connection
 
     @contextmanager
     def write(self, *, durable: bool = True) -> Iterator[Connection]:
         """One transaction. With `durable` false it survives a crash of the process, but not of the host."""
-        with self._errors(), self._open().begin() as connection:
+        with self._errors(), _transaction(self._open(), durable) as connection:
             yield connection
 
-    def close(self) -> None:
-        if self._engine:
-            self._engine.dispose()
+    def run(
+        self, statement: ClauseElement, values: Mapping[str, Any], *, durable: bool | None = None
+    ) -> list[Any]:
+        """Run a constant statement in one round trip, straight on the driver, and give its rows as tuples.
 
-    def _open(self) -> Engine:
-        with self._opening:
-            if self._engine is None:
-                url = make_url(self.url)
-                if url.get_backend_name() == "sqlite" and url.database:
-                    Path(url.database).parent.mkdir(parents=True, exist_ok=True)
-                engine = create_engine(url)
-                upgrade(engine)
-                self._engine = engine
-            return self._engine
+        A write must end in RETURNING and say whether it is `durable`.
+        """
+        with self._errors():
+            backend = self._open()
+            if statement not in self._compiled:
+                self._compiled[statement] = _compile(statement, backend)
+            sql, constants = self._compiled[statement]
+            return backend.run(sql, {**constants, **values}, durable)
+
+    def revision(self) -> str | None:
+        with self.read() as connection:
+            return migrate.current(connection)
+
+    def close(self) -> None:
+        """Give the connections back. Further use opens them again."""
+        if backend := self._backend:
+            backend.close()
+
+    def _open(self) -> Backend:
+        if self._backend:
+            return self._backend
+        # Alembic keeps its state in globals, so it runs for one journal at a time and never across a fork.
+        with forks.held_off:
+            if self._backend is None:
+                self._backend = self._upgraded()
+            return self._backend
+
+    def _upgraded(self) -> Backend:
+        backend = SQLite(self._url) if self._url.drivername == "sqlite" else PostgreSQL(self._url)
+        try:
+            with backend.connect() as connection:
+                is_behind = migrate.is_behind(connection, self.name)
+            if is_behind:
+                migrate.upgrade(partial(_transaction, backend, True), self.name)
+        except BaseException:
+            backend.close()
+            raise
+        forks.watch(backend)
+        return backend
 
     @contextmanager
     def _errors(self) -> Iterator[None]:
         try:
             yield
-        except (SQLAlchemyError, OSError) as error:
-            cause = getattr(error, "orig", error)
-            raise JournalError(f"The journal cannot be used: {cause}.", "Check `database_url`.") from error
+        except Exception as error:
+            cause = getattr(error, "orig", None) or error
+            kinds = {f"{kind.__module__}.{kind.__name__}" for kind in type(cause).__mro__}
+            if not (
+                isinstance(error, SQLAlchemyError | OSError) or kinds & {"sqlite3.Error", "psycopg.Error"}
+            ):
+                raise
+            kind = Duplicate if kinds & {"sqlite3.IntegrityError", "psycopg.IntegrityError"} else JournalError
+            raise kind(
+                f"The journal {self.name} cannot be used: {one_line(str(cause), 400).rstrip('.')}.",
+                "Check that it can be reached and written, and has room. `database_url` sets where it is.",
+            ) from error
+
+
+@contextmanager
+def _transaction(backend: Backend, durable: bool) -> Iterator[Connection]:
+    with backend.connect() as connection:
+        try:
+            backend.begin(connection, durable)
+            yield connection
+            connection.commit()
+        except BaseException:
+            connection.rollback()
+            raise
+
+
+def _compile(statement: ClauseElement, backend: Backend) -> tuple[str, Mapping[str, Any]]:
+    dialect = type(backend.dialect)(paramstyle="named") if isinstance(backend, SQLite) else backend.dialect
+    compiled = statement.compile(dialect=dialect)
+    return str(compiled), compiled.params or {}

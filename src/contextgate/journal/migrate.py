@@ -1,22 +1,62 @@
-"""Brings the journal's schema up to date."""
+"""Brings the journal's schema up to date. Alembic is imported only when there is work for it."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 
-from sqlalchemy import Engine
+from sqlalchemy import Connection
+
+from contextgate import __version__
+from contextgate.errors import JournalTooNew
+
+VERSION_TABLE = "contextgate_version"
+_ADVISORY_LOCK = int.from_bytes(b"ctxgate")
 
 
-def _scripts() -> Path:
+def scripts() -> Path:
+    """The folder of revisions: inside the package in a wheel, at the top of the checkout otherwise."""
     package = Path(__file__).parent.parent
     shipped = package / "_migrations"
     return shipped if shipped.is_dir() else package.parent.parent / "migrations"
 
 
-def upgrade(engine: Engine) -> None:
+def revisions() -> list[str]:
+    """Oldest first. A revision's id is the four digits that start its file's name."""
+    return sorted(file.name[:4] for file in (scripts() / "versions").glob("[0-9][0-9][0-9][0-9]_*.py"))
+
+
+def current(connection: Connection) -> str | None:
+    if connection.dialect.name == "sqlite":
+        exists = f"SELECT 1 FROM sqlite_master WHERE name = '{VERSION_TABLE}'"
+    else:  # a query, since a lookup by name may answer from a cache that is older than the lock
+        exists = f"SELECT 1 FROM pg_class WHERE relname = '{VERSION_TABLE}' AND pg_table_is_visible(oid)"
+    if not connection.exec_driver_sql(exists).scalar():
+        return None
+    return connection.exec_driver_sql(f"SELECT version_num FROM {VERSION_TABLE}").scalar()
+
+
+def is_behind(connection: Connection, journal: str) -> bool:
+    found, known = current(connection), revisions()
+    if found is not None and found not in known:
+        raise JournalTooNew(
+            f"The journal {journal} was written by a newer release: its schema is at revision {found}, "
+            f"and contextgate {__version__} knows revisions up to {known[-1]}.",
+            "Upgrade contextgate.",
+            revision=found,
+        )
+    return found != known[-1]
+
+
+def upgrade(transaction: Callable[[], AbstractContextManager[Connection]], journal: str) -> None:
+    """Apply what is missing in one transaction, which on SQLite is itself the lock."""
     from alembic import command
     from alembic.config import Config
 
     config = Config()
-    config.set_main_option("script_location", str(_scripts()).replace("%", "%%"))
-    with engine.begin() as connection:
-        config.attributes["connection"] = connection
-        command.upgrade(config, "head")
+    config.set_main_option("script_location", str(scripts()).replace("%", "%%"))
+    with transaction() as connection:
+        if connection.dialect.name == "postgresql":
+            connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_ADVISORY_LOCK})")
+        if is_behind(connection, journal):  # another process may have got here first
+            config.attributes.update(connection=connection, version_table=VERSION_TABLE)
+            command.upgrade(config, "head")

@@ -1,0 +1,223 @@
+"""Every decision of the ledger, as pure functions of a key's row. docs/actions.md numbers the rules.
+
+| state      | reached when                               | the next call with this key                   |
+|------------|--------------------------------------------|-----------------------------------------------|
+| running    | claimed                                    | waits                                         |
+| unverified | the action returned, or `Landed`           | reads the postcondition; else as for in_doubt |
+| done       | the postcondition held                     | replays                                       |
+| failed     | every attempt is proven not applied        | starts afresh                                 |
+| in_doubt   | any other end, a dead owner, a spent lease | asks `reconcile`                              |
+"""
+
+from collections.abc import Callable
+from typing import Literal
+
+from contextgate.actions.terms import Timing
+from contextgate.actions.values import is_saved
+from contextgate.journal.ledger_rows import NOW, UNRESOLVED, Attempt, Outcome, Owner, Resolution, Row, State
+
+Step = Literal["start", "wait", "verify", "reconcile", "replay"]
+IsGone = Callable[[Owner], bool]
+
+MAX_HISTORY = 100
+_RULED_OUT = ("not_applied", "absent", "dismissed")
+_NEXT: dict[State, Step] = {
+    "running": "wait",
+    "unverified": "verify",
+    "done": "replay",
+    "failed": "start",
+    "in_doubt": "reconcile",
+}
+
+# What a row means
+
+
+def next_step(row: Row, timing: Timing) -> Step:
+    return "wait" if row.reserved else _NEXT[state_of(row, timing)]
+
+
+def state_of(row: Row, timing: Timing | None = None) -> State:
+    """Rule 5: an expired lease changes how the row reads, and writes nothing."""
+    if row.state == "running" and is_overdue(row.attempts[-1], row.read_at, timing):
+        return "in_doubt"
+    return row.state
+
+
+def is_overdue(attempt: Attempt, now: float, timing: Timing | None = None) -> bool:
+    age, limit = now - attempt.started_at, (timing or attempt).assume_dead_after_s
+    return age >= attempt.lease_s or (limit is not None and age >= limit)
+
+
+def is_busy(row: Row) -> bool:
+    """Whether an owner is still at work on the row, so that waiting for its lock makes sense."""
+    if row.state == "unverified":
+        return not is_overdue(row.attempts[-1], row.read_at - row.attempts[-1].verify_s)
+    return bool(row.reserved) or state_of(row) == "running"
+
+
+def conflicts(row: Row, fingerprint: str) -> bool:
+    return row.state != "failed" and row.fingerprint not in (None, fingerprint)
+
+
+def doubtful(row: Row) -> list[Attempt]:
+    """The attempts that may have had an effect."""
+    return [attempt for attempt in row.attempts if attempt.outcome not in _RULED_OUT]
+
+
+def settles_in(row: Row, timing: Timing | None = None) -> float | None:
+    """Seconds until no attempt can still take effect: 0 once that is so, None while one is not over.
+
+    Without `timing`, each attempt is held to what its owner gave.
+    """
+    latest = row.read_at
+    for attempt in doubtful(row):
+        terms = timing or attempt
+        if attempt.ended_at is not None:  # rule 3
+            over_at = attempt.ended_at + (attempt.verify_s if attempt.outcome == "returned" else 0)
+        elif terms.assume_dead_after_s is not None:
+            over_at = attempt.started_at + terms.assume_dead_after_s
+        else:  # rule 2: silence is not death
+            return None
+        latest = max(latest, over_at + terms.settle_s)
+    return latest - row.read_at
+
+
+def absence_counts(row: Row, timing: Timing) -> bool:
+    """Rules 1 and 6. `row` must have been read before `reconcile` was called."""
+    return not row.landed and settles_in(row, timing) == 0
+
+
+def may_resend(row: Row, provider_deduplicates: bool) -> bool:
+    """Rules 6 and 7."""
+    return provider_deduplicates and not row.landed
+
+
+def may_resolve(row: Row, resolution: Resolution) -> bool:
+    """Rule 10."""
+    return resolution.state == "done" or resolution.forced or settles_in(row) == 0
+
+
+# How a row changes
+
+
+def observed(row: Row, is_gone: IsGone) -> Row:
+    """Note the owners that are gone (rules 2 and 3), and drop a reservation that will not be used."""
+    if row.reserved and (is_overdue(row.reserved, row.read_at) or is_gone(row.reserved.owner)):
+        row = released(row, row.reserved.call)
+    if row.state in UNRESOLVED:
+        for attempt in doubtful(row):
+            if attempt.ended_at is None and is_gone(attempt.owner):
+                row = ended(row, attempt.call, "died", attempt.error)
+    return row
+
+
+def reserved(row: Row, attempt: Attempt, lock: str) -> Row:
+    return row._replace(reserved=attempt, lock=lock, holds_lock=True)
+
+
+def released(row: Row, call: str) -> Row:
+    is_own = row.reserved and row.reserved.call == call
+    return _concluded(row._replace(reserved=None)) if is_own else row
+
+
+def claimed(row: Row, attempt: Attempt) -> Row:
+    recent = row.attempt - MAX_HISTORY + 1
+    kept = [old for old in row.attempts if old.number > recent or old.outcome not in _RULED_OUT]
+    return row._replace(
+        state="running",
+        attempts=(*kept, attempt._replace(number=row.attempt + 1)),
+        fingerprint=attempt.fingerprint,
+        lock=row.lock if row.holds_lock else None,
+        reserved=None,
+    )
+
+
+def ended(row: Row, call: str, outcome: Outcome, error: str | None = None) -> Row:
+    """Record how an attempt ended. Its owner's word stands even if the attempt had been written off."""
+    attempt = attempt_of(row, call)
+    if attempt is None or (outcome == "abandoned" and attempt.outcome != "running"):
+        return row
+    ended_at = None if outcome == "abandoned" else NOW  # rule 2: its work may be going on
+    attempt = attempt._replace(outcome=outcome, ended_at=ended_at, error=error)
+    attempts = tuple(attempt if old.call == call else old for old in row.attempts)
+    return _concluded(row._replace(attempts=attempts))
+
+
+def returned(row: Row, call: str, result: str) -> Row:
+    """Rule 5: a late owner still saves its result, and never replaces `done`."""
+    attempt = attempt_of(row, call)
+    if attempt and row.state != "done" and attempt.fingerprint == row.fingerprint:
+        row = row._replace(result=result)
+    return ended(row, call, "returned")
+
+
+def landed(row: Row, fingerprint: str, result: str | None) -> Row:
+    """Rule 6. A result that the owner saved is kept, since its caller may have seen it."""
+    if row.state == "done" or row.fingerprint != fingerprint:
+        return row
+    if not row.landed:
+        row = _noted(row, Resolution(row.attempt, "unverified", "reconcile", "The effect is there."))
+    return _concluded(row._replace(landed=True, result=row.result if is_saved(row.result) else result))
+
+
+def absent(row: Row) -> Row:
+    return _written_off(
+        row, "absent", Resolution(row.attempt, "failed", "reconcile", "The effect is absent.")
+    )
+
+
+def verified(row: Row, fingerprint: str, result: str | None) -> Row:
+    """The postcondition held. That stands whatever became of the row, if it is the same action."""
+    if row.state == "done" or row.fingerprint != fingerprint:
+        return row
+    row = row._replace(result=row.result or result)
+    if row.state == "running":  # a later attempt keeps the lock, but can no longer end in `failed`
+        return row._replace(landed=True)
+    return _concluded(row._replace(state="done", reserved=None))
+
+
+def resolved(row: Row, resolution: Resolution, result: str) -> Row:
+    if resolution.state == "failed":
+        return _written_off(row, "dismissed", resolution)
+    return _concluded(_noted(row, resolution)._replace(state="done", result=result, reserved=None))
+
+
+def recorded(row: Row, result: str) -> Row:
+    if row.state == "done":
+        return row
+    if row.state == "failed":  # its arguments were those of an action that never happened
+        row = row._replace(fingerprint=None, args=None)
+    return resolved(row, Resolution(row.attempt, "done", "record", "Recorded by the application."), result)
+
+
+def attempt_of(row: Row, call: str) -> Attempt | None:
+    return next((attempt for attempt in row.attempts if attempt.call == call), None)
+
+
+def _written_off(row: Row, outcome: Outcome, resolution: Resolution) -> Row:
+    attempts = tuple(
+        old if old.outcome in _RULED_OUT else old._replace(outcome=outcome) for old in row.attempts
+    )
+    return _concluded(_noted(row, resolution)._replace(attempts=attempts, landed=False, result=None))
+
+
+def _noted(row: Row, resolution: Resolution) -> Row:
+    return row._replace(resolutions=(*row.resolutions, resolution)[-MAX_HISTORY:])
+
+
+def _concluded(row: Row) -> Row:
+    """Derive the state from what is known, and let go of the lock once nothing is open."""
+    outcomes = [attempt.outcome for attempt in doubtful(row)]
+    state: State
+    if row.state == "done":
+        state = "done"
+    elif row.landed:
+        state = "unverified"
+    elif outcomes and row.attempts[-1].outcome == "running":
+        state = "running"
+    elif "returned" in outcomes:
+        state = "unverified"
+    else:  # rule 7: one attempt in doubt keeps the key from `failed`
+        state = "in_doubt" if outcomes else "failed"
+    is_open = state in UNRESOLVED or row.reserved is not None
+    return row._replace(state=state, holds_lock=row.holds_lock and is_open)

@@ -1,0 +1,92 @@
+"""A key as users and operators see it."""
+
+import json
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from contextgate.actions import decisions, values
+from contextgate.journal import ledger_rows as rows
+from contextgate.redaction import redact
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    number: int
+    outcome: rows.Outcome
+    error: str | None
+    host: str
+    pid: int
+    started_at: datetime
+    ended_at: datetime | None
+
+
+@dataclass(frozen=True, slots=True)
+class Resolution:
+    attempt: int
+    state: rows.State
+    by: str
+    reason: str
+    forced: bool
+    at: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """`args` and `result` are JSON for reading, without secrets. `attempt` is the latest one's number."""
+
+    key: str
+    state: rows.State
+    attempt: int
+    args: Any
+    result: Any
+    lock: str | None
+    task_id: str | None
+    run_id: str | None
+    created_at: datetime
+    updated_at: datetime
+    attempts: tuple[Attempt, ...]
+    resolutions: tuple[Resolution, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    """`next` is the cursor of the following page, or None on the last."""
+
+    entries: list[Entry]
+    next: str | None
+
+
+def entry_of(stored: rows.Row, is_gone: decisions.IsGone) -> Entry:
+    row = decisions.observed(stored, is_gone)
+    return Entry(
+        key=row.key,
+        state=decisions.state_of(row),
+        attempt=row.attempt,
+        args=json.loads(row.args or "null", parse_constant=str),
+        result=redact(values.readable(row.result)),
+        lock=row.lock,
+        task_id=row.task_id,
+        run_id=row.run_id,
+        created_at=_time(row.created_at),
+        updated_at=_time(row.updated_at),
+        attempts=tuple(map(_attempt, row.attempts)),
+        resolutions=tuple(Resolution(**each._asdict() | {"at": _time(each.at)}) for each in row.resolutions),
+    )
+
+
+def _attempt(attempt: rows.Attempt) -> Attempt:
+    ended_at = None if attempt.ended_at in (None, rows.NOW) else attempt.ended_at
+    return Attempt(
+        number=attempt.number,
+        outcome=attempt.outcome,
+        error=attempt.error,
+        host=attempt.owner.hostname,
+        pid=attempt.owner.pid,
+        started_at=_time(attempt.started_at),
+        ended_at=_time(ended_at) if ended_at else None,
+    )
+
+
+def _time(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)

@@ -1,0 +1,138 @@
+"""What a caller asked for, checked before anything runs, and the calls to the caller's own checks."""
+
+import inspect
+from collections.abc import Callable, Iterable
+from types import FunctionType
+from typing import Any
+
+from contextgate.actions import pacing, values
+from contextgate.actions.ledger import Ledger
+from contextgate.actions.runners import Runner, Unawaited, unawaited
+from contextgate.actions.terms import DEFAULT_TIMING, Absent, Landed, Timing, check_name
+from contextgate.errors import InvalidInput
+from contextgate.text import one_line
+
+
+class Request:
+    """The arguments of `execute`, and three for runs.
+
+    `task_id` and `run_id` are stored with the entry. `guard` runs right before each claim, under the lock.
+    """
+
+    def __init__(
+        self,
+        action: Callable[[], Any],
+        *,
+        precondition: Callable[[], Any],
+        postcondition: Callable[..., Any],
+        idempotency_key: str,
+        ledger: Ledger,
+        args: Any = None,
+        reconcile: Callable[[], Any] | None = None,
+        not_applied_on: type[Exception] | Iterable[type[Exception]] = (),
+        lock: str | None = None,
+        returns: Any = None,
+        provider_deduplicates: bool = False,
+        timing: Timing = DEFAULT_TIMING,
+        task_id: str | None = None,
+        run_id: str | None = None,
+        guard: Callable[[], Any] | None = None,
+    ) -> None:
+        self.key = check_name("idempotency key", idempotency_key)
+        self.lock = None if lock is None else check_name("lock", lock)
+        self.ledger = _expect("ledger", ledger, Ledger)
+        self.timing = _expect("timing", timing, Timing)
+        self.provider_deduplicates = _expect("provider_deduplicates", provider_deduplicates, bool)
+        self.not_applied_on = _exception_types(not_applied_on)
+        self.action, self.guard = action, guard
+        self._precondition, self._postcondition, self._reconcile = precondition, postcondition, reconcile
+        _arity("action", action)
+        _arity("precondition", precondition)
+        if reconcile is not None:
+            _arity("reconcile", reconcile)
+        self._wants_result = _arity("postcondition", postcondition, at_most=1) == 1
+        self.returns = returns
+        if returns is not None:
+            values.adapter(returns)
+        self.arguments = values.Arguments.of(args)
+        self.task_id, self.run_id = task_id and one_line(task_id, 600), run_id
+
+    def refuse_coroutines(self) -> None:
+        """Rule 12, as far as it can be told before the action has run."""
+        for function in (self.action, self._precondition, self._postcondition, self._reconcile):
+            if inspect.iscoroutinefunction(function):
+                raise unawaited(function)
+
+    async def may_start(self, runner: Runner) -> bool:
+        return bool(await runner.call(self._precondition))
+
+    async def read_back(self, runner: Runner, result: Callable[[], Any]) -> bool | Exception:
+        """Read the postcondition for up to `verify_s`. Gives True, or the last failure to see it."""
+        pauses = pacing.read_backs(self.timing.verify_s)
+        while True:
+            failure: bool | Exception = False
+            try:
+                if await runner.call(self._postcondition, *([result()] if self._wants_result else [])):
+                    return True
+            except Unawaited:
+                raise
+            except Exception as error:
+                failure = error
+            if not await runner.pause(pauses):
+                return failure
+
+    async def reconcile(self, runner: Runner) -> Landed | Absent | Exception | str:
+        """Gives the answer, or why there is none."""
+        if self._reconcile is None:
+            return "There is no `reconcile` to ask."
+        try:
+            answer = await runner.call(self._reconcile)
+        except Unawaited:
+            raise
+        except Exception as error:
+            return error
+        if isinstance(answer, Landed | Absent):
+            return answer
+        if answer is None:
+            return "`reconcile` cannot tell."
+        return f"`reconcile` gave a {type(answer).__name__}, not `Landed(result)` or `Absent()`."
+
+
+def _expect(name: str, value: Any, kind: type) -> Any:
+    if not isinstance(value, kind):
+        raise InvalidInput(f"`{name}` is of type {type(value).__name__}.", f"Give a {kind.__name__}.")
+    return value
+
+
+def _exception_types(given: Any) -> tuple[type[Exception], ...]:
+    kinds = tuple(given) if isinstance(given, Iterable) else (given,)
+    if not all(isinstance(kind, type) and issubclass(kind, Exception) for kind in kinds):
+        raise InvalidInput(f"`not_applied_on` is {given!r:.80}.", "Give subclasses of Exception.")
+    return kinds
+
+
+def _arity(name: str, function: Any, *, at_most: int = 0) -> int:
+    """How many arguments it needs. Left to the call, a TypeError would put the key in doubt for nothing."""
+    if not callable(function):
+        raise InvalidInput(
+            f"`{name}` is of type {type(function).__name__}.", "Give a function, such as `lambda: ...`."
+        )
+    if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+        raise InvalidInput(f"`{name}` is a generator, so calling it runs nothing.", "Give a plain function.")
+    needed = _required_parameters(function)
+    if needed > at_most:
+        raise InvalidInput(f"`{name}` needs {needed} argument(s).", "Bind them with `lambda: ...`.")
+    return needed
+
+
+def _required_parameters(function: Callable[..., Any]) -> int:
+    if isinstance(function, FunctionType) and not function.__code__.co_kwonlyargcount:
+        return function.__code__.co_argcount - len(
+            function.__defaults__ or ()
+        )  # far cheaper than a signature
+    try:
+        parameters = inspect.signature(function, follow_wrapped=False).parameters.values()
+    except (TypeError, ValueError):
+        return 0
+    named = (each for each in parameters if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD))
+    return sum(each.default is each.empty for each in named)

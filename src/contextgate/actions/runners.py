@@ -1,0 +1,120 @@
+"""Two ways to run one body of logic: straight through, or on an event loop that must not be blocked.
+
+The body is a coroutine that awaits only its runner. `Blocking` never suspends, so it needs no loop.
+"""
+
+import asyncio
+import contextvars
+import inspect
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from contextgate.errors import InvalidInput
+
+T = TypeVar("T")
+
+
+class Unawaited(InvalidInput):
+    """Rule 12: a function gave back work still to be done. `started` says whether any of it may have run."""
+
+    started: bool
+
+
+class Stopped(RuntimeError):
+    """Carries a StopIteration, which can pass through neither a coroutine nor a future."""
+
+
+class Runner(ABC):
+    @abstractmethod
+    async def call(self, function: Callable[..., Any], *args: Any) -> Any:
+        """Run the user's code."""
+
+    @abstractmethod
+    async def store(self, function: Callable[..., T], *args: Any) -> T:
+        """Run a step on the journal."""
+
+    @abstractmethod
+    async def sleep(self, seconds: float) -> None: ...
+
+    async def pause(self, pauses: Iterator[float]) -> bool:
+        """Sleep for the next of these. Gives False if none is left."""
+        if (seconds := next(pauses, None)) is not None:
+            await self.sleep(seconds)
+        return seconds is not None
+
+
+class Blocking(Runner):
+    async def call(self, function: Callable[..., Any], *args: Any) -> Any:
+        return _finished(_invoke(function, *args), function)
+
+    async def store(self, function: Callable[..., T], *args: Any) -> T:
+        return function(*args)
+
+    async def sleep(self, seconds: float) -> None:
+        time.sleep(seconds)  # noqa: ASYNC251 - there is no loop to block
+
+
+class OnLoop(Runner):
+    async def call(self, function: Callable[..., Any], *args: Any) -> Any:
+        if inspect.iscoroutinefunction(function):
+            value = function(*args)
+        else:
+            value = await asyncio.to_thread(_invoke, function, *args)
+        while inspect.isawaitable(value):
+            value = await value
+        return _finished(value, function)
+
+    async def store(self, function: Callable[..., T], *args: Any) -> T:
+        """A cancellation waits for the step, so that the clean-up after it sees what was written."""
+        step = asyncio.get_running_loop().run_in_executor(
+            None, contextvars.copy_context().run, function, *args
+        )
+        try:
+            return await asyncio.shield(step)
+        except asyncio.CancelledError:
+            while not step.done():
+                with suppress(asyncio.CancelledError):
+                    await asyncio.wait([step])
+            raise
+
+    async def sleep(self, seconds: float) -> None:
+        await asyncio.sleep(seconds)
+
+
+def run_blocking(body: Coroutine[Any, Any, T]) -> T:
+    try:
+        body.send(None)
+    except StopIteration as finished:
+        result: T = finished.value
+        return result
+    except Stopped as carrier:
+        raise carrier.args[0] from None
+    raise RuntimeError("A blocking body awaited something other than its runner.")
+
+
+def _invoke(function: Callable[..., T], *args: Any) -> T:
+    try:
+        return function(*args)
+    except StopIteration as error:
+        raise Stopped(error) from error
+
+
+def _finished(value: T, function: object) -> T:
+    if not inspect.isawaitable(value):
+        return value
+    started = not inspect.iscoroutine(value) or inspect.getcoroutinestate(value) != inspect.CORO_CREATED
+    if inspect.iscoroutine(value) and not started:
+        value.close()
+    raise unawaited(function, started=started)
+
+
+def unawaited(function: object, *, started: bool = False) -> Unawaited:
+    name = getattr(function, "__name__", type(function).__name__)
+    return Unawaited(
+        f"`{name}` gives an awaitable, which a blocking call cannot wait for.",
+        "Use `await aexecute(...)`, or the async form of the call.",
+        started=started,
+    )

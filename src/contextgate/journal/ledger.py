@@ -1,0 +1,204 @@
+"""The ledger's table. A key is one row, so that each step of an action is one atomic statement."""
+
+import hashlib
+import json
+import secrets
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    Index,
+    LargeBinary,
+    Table,
+    Text,
+    bindparam,
+    select,
+    text,
+    tuple_,
+)
+
+from contextgate.journal.database import Database, Duplicate
+from contextgate.journal.ledger_rows import Attempt, Owner, Resolution, Row, State
+from contextgate.journal.schema import Now, Serial, metadata
+
+
+def _sparse_index(name: str, *more: str, unique: bool = False) -> Index:
+    present = text(f"{name} IS NOT NULL")
+    return Index(
+        f"contextgate_ledger_by_{name}",
+        name,
+        *more,
+        unique=unique,
+        sqlite_where=present,
+        postgresql_where=present,
+    )
+
+
+# Keys and locks are indexed by digest, since 1,000 characters can exceed what PostgreSQL will index.
+ledger = Table(
+    "contextgate_ledger",
+    metadata,
+    Column("seq", Serial, primary_key=True),
+    Column("key_digest", LargeBinary, nullable=False),
+    Column("stamp", BigInteger, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("updated_at", Double, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("landed", Boolean, nullable=False),
+    Column("held_lock", LargeBinary),
+    Column("key", Text, nullable=False),
+    Column("lock", Text),
+    Column("task_id", Text),
+    Column("run_id", Text),
+    Column("fingerprint", Text),
+    Column("history", Text, nullable=False),
+    Column("args", Text),
+    Column("result", Text),
+    Index("contextgate_ledger_by_key", "key_digest", unique=True),
+    Index("contextgate_ledger_by_state", "state", "seq"),
+    _sparse_index("held_lock", unique=True),
+    _sparse_index("task_id", "seq"),
+    _sparse_index("run_id", "seq"),
+)
+
+_PLAIN = ("key", "state", "fingerprint", "args", "result", "landed", "lock", "task_id", "run_id")
+_WRITTEN: dict[str, Any] = {
+    name: bindparam(name, None) for name in (*_PLAIN, "held_lock", "history", "stamp")
+}
+_KEY = bindparam("digest", None, LargeBinary)
+_UNCHANGED = (ledger.c.key_digest == _KEY, ledger.c.stamp == bindparam("old_stamp", None))
+_RECEIPT = (ledger.c.seq, ledger.c.created_at, ledger.c.updated_at)
+
+_SELECT = select(*ledger.c[*_PLAIN, "held_lock", "history", "stamp"], *_RECEIPT, Now())
+_BY_KEY = _SELECT.where(ledger.c.key_digest == _KEY)
+_BY_LOCK = _SELECT.where(ledger.c.held_lock == _KEY)
+_INSERT = (
+    ledger.insert()
+    .values(**_WRITTEN, key_digest=_KEY, created_at=Now(), updated_at=Now())
+    .returning(*_RECEIPT)
+)
+_UPDATE = ledger.update().where(*_UNCHANGED).values(**_WRITTEN, updated_at=Now()).returning(*_RECEIPT)
+_DELETE = ledger.delete().where(*_UNCHANGED).returning(*_RECEIPT)
+
+
+class LedgerStore:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def read(self, key: str) -> Row:
+        found = self._database.run(_BY_KEY, {"digest": _digest(key)})
+        return _row(*found[0]) if found else Row(key)
+
+    def holder(self, lock: str) -> Row | None:
+        found = self._database.run(_BY_LOCK, {"digest": _digest(lock)})
+        return _row(*found[0]) if found else None
+
+    def swap(self, row: Row, *, durable: bool = True) -> Row | None:
+        """Write a changed row, unless somebody wrote first or another key holds its lock."""
+        where = {"digest": _digest(row.key), "old_stamp": row.stamp}
+        if row.is_blank and not row.reserved:
+            return Row(row.key) if self._database.run(_DELETE, where, durable=durable) else None
+        values = {name: getattr(row, name) for name in _PLAIN} | where
+        values["held_lock"] = _digest(row.lock) if row.lock and row.holds_lock else None
+        values["history"] = history = json.dumps([row.attempts, row.resolutions, row.reserved])
+        # Random, not counted, so that a key that was removed and made again cannot pass for unchanged.
+        values["stamp"] = stamp = secrets.randbits(62) + 1
+        try:
+            written = self._database.run(_UPDATE if row.stamp else _INSERT, values, durable=durable)
+        except Duplicate:
+            return None
+        if not written:
+            return None
+        seq, created_at, now = written[0][:3]
+        return row._replace(
+            **_history(history, now), seq=seq, stamp=stamp, created_at=created_at, updated_at=now, read_at=now
+        )
+
+    def change(self, row: Row, change: Callable[[Row], Row], *, durable: bool = True) -> Row:
+        """Apply `change` to the row, or to whatever has replaced it."""
+        while (changed := change(row)) != row:
+            if written := self.swap(changed, durable=durable):
+                return written
+            row = self.read(row.key)
+        return row
+
+    def scan(
+        self,
+        states: Sequence[State],
+        equal: Mapping[str, str],
+        *,
+        before: int | None = None,
+        batch: int = 200,
+    ) -> Iterator[Row]:
+        """Rows in these states, newest first, from below the `seq` given."""
+        query = _SELECT.where(*(ledger.c[name] == value for name, value in equal.items()))
+        while True:
+            page = query if before is None else query.where(ledger.c.seq < before)
+            page = page.order_by(ledger.c.seq.desc()).limit(batch)
+            with self._database.read() as connection:
+                # A query for each state reads its index in order, where one for all would sort the table.
+                found = [connection.execute(page.where(ledger.c.state == state)).all() for state in states]
+            rows = sorted((row for rows in found for row in rows), key=lambda row: -row.seq)[:batch]
+            yield from (_row(*row) for row in rows)
+            if len(rows) < batch:
+                return
+            before = rows[-1].seq
+
+    def prune(self, older_than_s: float, *, batch: int = 500) -> int:
+        """Delete resolved keys in short transactions. Gives how many."""
+        old = select(ledger.c.seq, ledger.c.stamp).where(
+            ledger.c.state.in_(("done", "failed")),
+            ledger.c.held_lock.is_(None),
+            ledger.c.updated_at <= Now() - older_than_s,
+        )
+        removed = after = 0
+        while True:
+            with self._database.read() as connection:
+                found = connection.execute(
+                    old.where(ledger.c.seq > after).order_by(ledger.c.seq).limit(batch)
+                ).all()
+            if not found:
+                return removed
+            after = found[-1].seq
+            unchanged = tuple_(ledger.c.seq, ledger.c.stamp).in_([tuple(row) for row in found])
+            with self._database.write(durable=False) as connection:
+                removed += connection.execute(
+                    ledger.delete().where(ledger.c.seq.between(found[0].seq, after), unchanged)
+                ).rowcount
+
+
+def _digest(name: str) -> bytes:
+    return hashlib.sha256(name.encode()).digest()[:20]
+
+
+def _row(*columns: Any) -> Row:
+    *plain, held_lock, history, stamp, seq, created_at, updated_at, now = columns
+    return Row(
+        **dict(zip(_PLAIN, plain, strict=True)),
+        **_history(history, updated_at),
+        holds_lock=held_lock is not None,
+        seq=seq,
+        stamp=stamp,
+        created_at=created_at,
+        updated_at=updated_at,
+        read_at=now,
+    )
+
+
+def _history(stored: str, written_at: float) -> dict[str, Any]:
+    # JSON spells NOW as the constant `Infinity`: here it becomes the time that the database gave the write.
+    attempts, resolutions, reserved = json.loads(stored, parse_constant=lambda _: written_at)
+    return {
+        "attempts": tuple(map(_attempt, attempts)),
+        "resolutions": tuple(map(Resolution._make, resolutions)),
+        "reserved": reserved and _attempt(reserved),
+    }
+
+
+def _attempt(fields: list[Any]) -> Attempt:
+    number, call, owner, *rest = fields
+    return Attempt(number, call, Owner(*owner), *rest)

@@ -1,0 +1,82 @@
+"""What the ledger keeps for a key, as plain values. Times are seconds on the database's clock."""
+
+import math
+from typing import Literal, NamedTuple
+
+State = Literal["running", "unverified", "done", "failed", "in_doubt"]
+Outcome = Literal["running", "returned", "raised", "abandoned", "died", "not_applied", "absent", "dismissed"]
+UNRESOLVED: tuple[State, ...] = ("running", "unverified", "in_doubt")
+
+# Stands for the moment at which the row is written. Until then it is later than any other time.
+NOW = math.inf
+
+
+class Owner(NamedTuple):
+    """A process, with what another needs to tell whether it is gone."""
+
+    hostname: str
+    pid: int
+    machine: str
+    boot: str
+    file: str  # empty if it could not make its lock file
+    inode: int
+
+
+class Attempt(NamedTuple):
+    """One run of the action, with the timing that its owner gave."""
+
+    number: int
+    call: str  # a random name for the call that made it
+    owner: Owner
+    fingerprint: str
+    lease_s: float
+    settle_s: float
+    verify_s: float
+    assume_dead_after_s: float | None
+    started_at: float = NOW
+    ended_at: float | None = None  # set only once it is known to be over
+    outcome: Outcome = "running"
+    error: str | None = None
+
+
+class Resolution(NamedTuple):
+    """A finding about an attempt that did not come from its owner."""
+
+    attempt: int
+    state: State
+    by: str
+    reason: str
+    forced: bool = False
+    at: float = NOW
+
+
+class Row(NamedTuple):
+    """A key. One that nothing has been tried for is `failed` with no attempts: it is free to run."""
+
+    key: str
+    state: State = "failed"
+    fingerprint: str | None = None
+    args: str | None = None
+    result: str | None = None
+    landed: bool = False
+    lock: str | None = None
+    holds_lock: bool = False
+    task_id: str | None = None
+    run_id: str | None = None
+    attempts: tuple[Attempt, ...] = ()
+    resolutions: tuple[Resolution, ...] = ()
+    reserved: Attempt | None = None  # holds the lock while it checks its precondition
+    # The store sets the rest.
+    seq: int = 0
+    stamp: int = 0  # new at each write, and 0 for a row that is not stored
+    created_at: float = 0.0
+    updated_at: float = 0.0
+    read_at: float = 0.0
+
+    @property
+    def attempt(self) -> int:
+        return self.attempts[-1].number if self.attempts else 0
+
+    @property
+    def is_blank(self) -> bool:
+        return self.state == "failed" and not self.attempts

@@ -1,0 +1,97 @@
+"""A throwaway PostgreSQL server on loopback, for tests, benchmarks and examples."""
+
+import os
+import pwd
+import secrets
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+
+def find_programs():
+    """The folder that holds `initdb` and `postgres`, or None."""
+    folders = [Path(found).resolve().parent for found in [shutil.which("initdb")] if found]
+    if pg_config := shutil.which("pg_config"):
+        folders.append(
+            Path(subprocess.run([pg_config, "--bindir"], capture_output=True, text=True).stdout.strip())
+        )
+    folders += sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
+    return next((folder for folder in folders if (folder / "initdb").exists()), None)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+class Server:
+    def __init__(self, programs, folder, settings):
+        self._programs, self._folder, self._settings = programs, folder, settings
+        self._password = secrets.token_hex(12)
+        self._port = free_port()
+        self._as_user = {"cwd": folder}
+        (folder / "password").write_text(self._password)
+        if os.getuid() == 0:  # PostgreSQL refuses to run as root
+            nobody = pwd.getpwnam("nobody")
+            self._as_user.update(user=nobody.pw_uid, group=nobody.pw_gid, extra_groups=[])
+            for path in (folder, folder / "password"):
+                os.chown(path, nobody.pw_uid, nobody.pw_gid)
+        options = (
+            "--no-sync --locale=C --encoding=UTF8 --username=test --auth=scram-sha-256 --pwfile=password"
+        )
+        subprocess.run(
+            [programs / "initdb", *options.split(), "data"], check=True, capture_output=True, **self._as_user
+        )
+
+    def url(self, database="postgres"):
+        return f"postgresql://test:{self._password}@127.0.0.1:{self._port}/{database}"
+
+    def sql(self, statement):
+        import psycopg
+
+        with psycopg.connect(self.url(), autocommit=True) as connection:
+            connection.execute(statement)
+
+    def create_database(self):
+        """The URL of a new, empty database."""
+        name = f"journal_{secrets.token_hex(6)}"
+        self.sql(f"CREATE DATABASE {name}")
+        return self.url(name)
+
+    def start(self):
+        import psycopg
+
+        settings = {"listen_addresses": "127.0.0.1", "port": self._port, "unix_socket_directories": ""}
+        options = [f"--{name}={value}" for name, value in (settings | self._settings).items()]
+        with (self._folder / "log").open("a") as log:
+            self._process = subprocess.Popen(
+                [self._programs / "postgres", "-D", "data", *options], stdout=log, stderr=log, **self._as_user
+            )
+        while self._process.poll() is None:
+            try:
+                return self.sql("SELECT 1")
+            except psycopg.OperationalError:
+                time.sleep(0.05)
+        raise RuntimeError(f"PostgreSQL did not start:\n{(self._folder / 'log').read_text()}")
+
+    def stop(self):
+        """At once, as in a crash."""
+        self._process.send_signal(signal.SIGQUIT)
+        self._process.wait()
+
+
+@contextmanager
+def throwaway_server(programs=None, **settings):
+    """Runs a server with these settings, and removes all of it afterwards."""
+    with tempfile.TemporaryDirectory(prefix="contextgate-postgres-") as folder:
+        server = Server(programs or find_programs(), Path(folder), settings)
+        try:
+            server.start()
+            yield server
+        finally:
+            server.stop()
