@@ -1,0 +1,99 @@
+"""The files of a commit, and how the working tree differs from it."""
+
+import hashlib
+import os
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from contextgate.git.repository import Repository
+
+_SYMLINK = "120000"
+
+
+class Listing(NamedTuple):
+    """The object id of each path, and which of the paths are symbolic links."""
+
+    objects: dict[str, str]
+    symlinks: frozenset[str]
+
+
+class Status(NamedTuple):
+    """`changed` holds edited, new and deleted paths; `moved` maps the old names of staged moves to the new."""
+
+    commit: str | None
+    changed: list[str]
+    ignored: list[str]
+    moved: dict[str, str]
+
+
+def list_tree(repository: Repository, commit: str) -> Listing:
+    objects, symlinks = {}, set()
+    for row in _rows(repository.run("ls-tree", "-r", "-z", "--full-tree", commit)):
+        details, _, path = row.partition("\t")
+        objects[path] = details.rpartition(" ")[2]
+        if details.startswith(_SYMLINK):
+            symlinks.add(path)
+    return Listing(objects, frozenset(symlinks))
+
+
+def read_status(repository: Repository) -> Status:
+    output = repository.run(
+        *("status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--renames"),
+        *("--untracked-files=all", "--ignored=matching", "--ignore-submodules=all"),
+    )
+    commit, changed, ignored, moved = None, [], [], {}
+    fields_before_path = {"1": 8, "2": 9, "u": 10, "?": 1}
+    rows = iter(_rows(output))
+    for row in rows:
+        if row.startswith("# branch.oid ") and not row.endswith("(initial)"):
+            commit = row.rpartition(" ")[2]
+        elif row[0] == "!":
+            ignored.append(row[2:])
+        elif row[0] in fields_before_path:
+            path = row.split(" ", fields_before_path[row[0]])[-1]
+            changed.append(path)
+            if row[0] == "2":
+                old = next(rows)
+                changed.append(old)
+                moved[old] = path
+    return Status(commit, changed, ignored, moved)
+
+
+def read_blobs(repository: Repository, ids: Iterable[str], limit: int) -> dict[str, bytes | int]:
+    """Each blob's bytes, or only its size if that is over the limit. One that the clone lacks is left out."""
+    sizes = repository.run("cat-file", "--batch-check", stdin="\n".join(ids).encode(), ok=(0, 128))
+    rows = (row.split() for row in sizes.decode().splitlines())
+    blobs: dict[str, bytes | int] = {row[0]: int(row[2]) for row in rows if row[1] == "blob"}
+    wanted = [blob for blob, size in blobs.items() if isinstance(size, int) and size <= limit]
+    with repository.stream("cat-file", "--batch", "--buffer", stdin="\n".join(wanted).encode()) as output:
+        for header in output:
+            blob, _, size = header.decode().split()
+            blobs[blob] = output.read(int(size) + 1)[:-1]
+    return blobs
+
+
+def is_blob(data: bytes, object_id: str) -> bool:
+    """Whether git would give these bytes that id."""
+    algorithm = "sha1" if len(object_id) == 40 else "sha256"
+    digest = hashlib.new(algorithm, b"blob %d\0%s" % (len(data), data), usedforsecurity=False)
+    return digest.hexdigest() == object_id
+
+
+def files_holding(repository: Repository, commit: str, words: Iterable[str]) -> set[str]:
+    """The commit's text files that hold one of the words, in any letter case. Fetches nothing."""
+    query = [part for word in words for part in ("-e", word)]
+    output = repository.run(
+        *("grep", "-z", "-l", "-I", "-i", "-F", "--no-recurse-submodules", *query, commit),
+        env={"GIT_NO_LAZY_FETCH": "1"},
+        ok=(0, 1, 128),
+    )
+    return {row.partition(":")[2] for row in _rows(output)}
+
+
+def remote_urls(repository: Repository) -> list[str]:
+    output = repository.run("config", "-z", "--get-regexp", r"^remote\..*\.url$", ok=(0, 1))
+    return [row.partition("\n")[2] for row in _rows(output)]
+
+
+def _rows(output: bytes) -> list[str]:
+    return os.fsdecode(output).split("\0")[:-1]

@@ -1,0 +1,244 @@
+"""All of a tree's records, with the tables that find them by name and by path.
+
+A catalog depends on the record files alone, so changes to other files, and new commits, leave it valid.
+"""
+
+import hashlib
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from contextgate import config
+from contextgate.errors import InvalidInput
+from contextgate.models import Problem, Status
+from contextgate.records.cache import Cache
+from contextgate.records.discovery import Source, is_agent_rule, package_of
+from contextgate.records.mentions import unpack
+from contextgate.records.parsing import Entry, parse
+from contextgate.records.patterns import clean_pattern, fixed_part
+from contextgate.records.references import as_path, series_of, spelling, spellings_of, without_extension
+from contextgate.records.tree import Tree, fold, stem
+from contextgate.text import decode
+
+KEY_PARTS = 6
+
+_KEPT = 4
+_BATCH = 5000
+
+
+def key_for(path: str) -> str:
+    """Where the catalog files a path, or the end of one."""
+    return "/".join(fold(path).split("/")[-KEY_PARTS:]) if path.count("/") >= KEY_PARTS else fold(path)
+
+
+@dataclass
+class Catalog:
+    """Records are known by their position in `entries`. Tables hold only what JSON can."""
+
+    digest: str
+    entries: list[Entry]
+    unused: list[Entry] = field(default_factory=list)
+    ids: list[str] = field(default_factory=list)
+    by_id: dict[str, int] = field(default_factory=dict)
+    by_file: dict[str, list[int]] = field(default_factory=dict)
+    by_spelling: dict[str, list[int]] = field(default_factory=dict)
+    by_declared: dict[str, list[int]] = field(default_factory=dict)
+    by_mention: dict[str, list[int]] = field(default_factory=dict)
+    by_package: dict[str, list[int]] = field(default_factory=dict)
+    configured: dict[str, list[str]] = field(default_factory=dict)
+    successors: dict[str, int] = field(default_factory=dict)
+    series: list[str] = field(default_factory=list)
+    standing: list[int] = field(default_factory=list)
+    config_faults: list[str] = field(default_factory=list)
+
+    def problems(self) -> list[Problem]:
+        broken = [Problem(entry.file, entry.error) for entry in self.unused if entry.error]
+        return broken + [Problem(config.FILE_NAME, message) for message in self.config_faults]
+
+    def paths(self, record: int) -> list[str]:
+        entry = self.entries[record]
+        return entry.paths + self.configured.get(entry.file, [])
+
+    def successor(self, record: int) -> int | None:
+        return self.successors.get(self.entries[record].file)
+
+    def heirs(self, record: int) -> list[int]:
+        """The record's successor, that one's successor, and so on. A loop has none."""
+        chain = {record: None}
+        while (following := self.successor(record)) is not None:
+            if following in chain:
+                return []
+            chain[record := following] = None
+        return list(chain)[1:]
+
+    def status(self, record: int) -> Status:
+        stated = self.entries[record].status
+        is_replaced = stated in ("accepted", "unknown") and self.successor(record) is not None
+        return "superseded" if is_replaced else stated
+
+    def find(self, reference: str, near: str | None = None) -> list[int]:
+        """The records that a reference may mean. One made in the file `near` prefers records close to it."""
+        if reference in self.by_id:
+            return [self.by_id[reference]]
+        found = next(filter(None, self._readings(reference, near)), [])
+        if len(found) < 2:
+            return found
+        closeness = {record: _closeness(self.entries[record].file, reference, near) for record in found}
+        return [record for record in found if closeness[record] == max(closeness.values())]
+
+    def at_file(self, file: str) -> int | None:
+        found = self.by_file.get(fold(stem(file)), ())
+        return next((record for record in found if self.entries[record].file == file), None)
+
+    def _readings(self, reference: str, near: str | None) -> Iterator[list[int] | None]:
+        name = spelling(without_extension(reference))
+        if near and (name != spelling(reference) or "/" in reference):
+            yield self.by_file.get(fold(as_path(reference, posixpath.dirname(near))))
+        yield self.by_file.get(fold(as_path(reference)))
+        yield self.by_spelling.get(name)
+        yield self.by_spelling.get("~" + name)
+        if "/" in reference:
+            tail = "/" + fold(as_path(reference)).replace("../", "")
+            named = self.by_spelling.get(spelling(tail.rpartition("/")[2]), [])
+            files = {record: "/" + fold(stem(self.entries[record].file)) for record in named}
+            yield [record for record, file in files.items() if file.endswith(tail) or (near and tail.endswith(file))]
+
+
+def _closeness(file: str, reference: str, near: str | None) -> tuple[bool, int]:
+    return file == reference, len(posixpath.commonpath([file, near])) if near else 0
+
+
+class Catalogs:
+    """Keeps the last few catalogs, and makes a new one from the newest by parsing only what differs."""
+
+    def __init__(self, cache: Cache) -> None:
+        self._cache = cache
+        self._loaded: dict[str, Catalog] = {}
+
+    def get(self, tree: Tree, sources: list[Source], links: Mapping[str, Sequence[str]]) -> Catalog:
+        listing = "\0".join([f"{file}\0{tree.versions[content]}" for file, _, content in sources])
+        digest = hashlib.sha256(f"{listing}\0{links}".encode(errors="replace")).hexdigest()
+        if digest in self._loaded:
+            return self._loaded[digest]
+        slots: list[list[str]] = self._cache.get("catalog", ["slots"]).get("slots", [])
+        slot = dict(slots).get(digest)  # type: ignore[arg-type]
+        earlier = None if slot else next(reversed(self._loaded.values()), None)
+        catalog = earlier or (self._load(slot or slots[0][1]) if slots else None)
+        if catalog is None or catalog.digest != digest:
+            entries = _entries(tree, sources, catalog)
+            catalog = _build(digest, entries, links)
+            if not all(entry.version for entry in entries):
+                return catalog
+            self._save(catalog, slots)
+        self._loaded = dict([*self._loaded.items(), (digest, catalog)][-2:])
+        return catalog
+
+    def _load(self, slot: str) -> Catalog | None:
+        stored: dict[str, Any] | None = self._cache.get("catalog", [slot]).get(slot)
+        if stored is None:
+            return None
+        entries = {name: list(map(Entry._make, stored[name])) for name in ("entries", "unused")}
+        return Catalog(**stored | entries)
+
+    def _save(self, catalog: Catalog, slots: list[list[str]]) -> None:
+        others = [pair for pair in slots if pair[0] != catalog.digest][: _KEPT - 1]
+        slot = min({str(number) for number in range(_KEPT)} - {slot for _, slot in others})
+        self._cache.put("catalog", {slot: vars(catalog), "slots": [[catalog.digest, slot], *others]})
+
+
+def _entries(tree: Tree, sources: list[Source], earlier: Catalog | None) -> list[Entry]:
+    known = {(e.file, e.version): e for e in (*earlier.entries, *earlier.unused)} if earlier else {}
+    entries = {source: known.get((source.file, tree.versions[source.content])) for source in sources}
+    missing = [source for source, entry in entries.items() if entry is None]
+    for start in range(0, len(missing), _BATCH):
+        batch = missing[start : start + _BATCH]
+        contents = tree.read(source.content for source in batch)
+        for source in batch:
+            entries[source] = _entry(source, contents[source.content], tree.versions[source.content])
+    return [entry for entry in entries.values() if entry]
+
+
+def _entry(source: Source, content: bytes | InvalidInput, version: str) -> Entry:
+    if isinstance(content, InvalidInput):  # with no version, it is tried again next time
+        return Entry(source.file, version if content.details.get("lasting") else "", source.kind, error=str(content))
+    try:
+        return parse(decode(content, source.file), source.file, source.kind, version)
+    except InvalidInput as error:
+        is_rule = any(word in content.replace(b"\0", b"").lower() for word in (b"kind: rule", b"effect:", b"tools:"))
+        kind = "rule" if is_rule and source.kind != "skill" else source.kind
+        return Entry(source.file, version, kind, error=str(error))
+
+
+def _build(digest: str, entries: list[Entry], links: Mapping[str, Sequence[str]]) -> Catalog:
+    catalog = Catalog(digest, [])
+    for entry in entries:
+        # An agent loads its own unscoped instructions already.
+        is_used = not entry.error and (entry.paths or not is_agent_rule(entry.file))
+        (catalog.entries if is_used else catalog.unused).append(entry)
+    _name(catalog)
+    _configure(catalog, links)
+    _chain(catalog)
+    _place(catalog)
+    return catalog
+
+
+def _name(catalog: Catalog) -> None:
+    by_file, by_spelling, claims = defaultdict(list), defaultdict(list), defaultdict(list)
+    for record, entry in enumerate(catalog.entries):
+        by_file[fold(stem(entry.file))].append(record)
+        claims[entry.id or stem(entry.file)].append(record)
+        for name in spellings_of(entry):
+            by_spelling[name].append(record)
+    for entry in catalog.entries:
+        # Records that claim one id go by their paths, so that each can still be cited.
+        wanted, fallback = entry.id or stem(entry.file), stem(entry.file)
+        is_free = len(by_file[fold(fallback)]) == 1 and (wanted == fallback or fallback not in claims)
+        catalog.ids.append(wanted if len(claims[wanted]) == 1 else fallback if is_free and entry.id else entry.file)
+    catalog.by_id = {name: record for record, name in enumerate(catalog.ids)}
+    catalog.by_file, catalog.by_spelling = dict(by_file), dict(by_spelling)
+    catalog.series = series_of(by_spelling)
+
+
+def _configure(catalog: Catalog, links: Mapping[str, Sequence[str]]) -> None:
+    for reference, patterns in links.items():
+        found = catalog.find(reference)
+        try:
+            if len(found) != 1:
+                cause = "more than one record" if found else "no record"
+                raise InvalidInput(f"`{reference}` names {cause}.", "Use an id from `contextgate records`.")
+            cleaned = [clean_pattern(pattern) for pattern in patterns]
+            catalog.configured.setdefault(catalog.entries[found[0]].file, []).extend(cleaned)
+        except InvalidInput as error:
+            catalog.config_faults.append(f"[links] in {config.FILE_NAME}: {error}")
+
+
+def _chain(catalog: Catalog) -> None:
+    def named(references: list[str], record: int) -> list[int]:
+        found = (catalog.find(reference, catalog.entries[record].file) for reference in references)
+        return [others[0] for others in found if len(others) == 1 and others != [record]]
+
+    for record, entry in enumerate(catalog.entries):
+        if entry.status not in ("proposed", "rejected"):
+            for older in named(entry.predecessors, record):
+                catalog.successors[catalog.entries[older].file] = record
+    for record, entry in enumerate(catalog.entries):
+        for newer in named(entry.successors, record)[:1]:
+            catalog.successors[entry.file] = newer
+
+
+def _place(catalog: Catalog) -> None:
+    declared, mentioned, packaged = defaultdict(list), defaultdict(list), defaultdict(list)
+    for record, entry in enumerate(catalog.entries):
+        paths = catalog.paths(record)
+        for key in {fold(fixed_part(pattern)) for pattern in paths if not pattern.startswith("!")}:
+            declared[key].append(record)
+        for key in {key_for(text) for mention in unpack(entry.mentions) for text in mention.readings()}:
+            mentioned[key].append(record)
+        if package := package_of(posixpath.dirname(entry.file)):
+            packaged[package].append(record)
+        is_general = entry.kind == "rule" or (entry.kind in ("skill", "note") and not paths and not package)
+        if is_general and catalog.status(record) in ("accepted", "unknown"):
+            catalog.standing.append(record)
+    catalog.by_declared, catalog.by_mention, catalog.by_package = dict(declared), dict(mentioned), dict(packaged)

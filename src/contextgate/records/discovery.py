@@ -1,0 +1,184 @@
+"""Tells from paths alone which files are records, and of what kind unless they say otherwise."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from contextgate.config import RecordsConfig
+from contextgate.errors import InvalidInput
+from contextgate.models import Kind, Problem
+from contextgate.paths import covers
+from contextgate.records.patterns import clean_pattern
+from contextgate.records.tree import HOME_FOLDER, Tree, stem
+
+EXTENSIONS = (".md", ".markdown", ".mdx", ".mdc", ".rst", ".adoc", ".asciidoc")
+
+_DECISION_FOLDER = re.compile(
+    r"(.*-)?(m?adrs?|rfcs?|rfds?)|(.*-)?decisions|(.*-)?decision-?(records?|logs?)|adr-.*"
+    r"|design-?(docs?|documents|proposals|records)|(enhancement-)?proposals|enhancements|[kp]eps"
+)
+_INCIDENT_FOLDER = re.compile(r"(.*-)?post-?mortems?|incidents|incident-(reports?|reviews?|logs?)|outages|rcas?")
+_DOCS_FOLDER = re.compile(r"(.*-)?docs?|documentation|notes|source|dev|developers?|contributing|architecture")
+_FOREIGN_FOLDER = re.compile(
+    r"node-modules|vendor|third-?party|site-packages|(.*-)?(tests?|fixtures?)|test-?data|e2e|templates?"
+)
+_AGENT_RULES = re.compile(r"(^|/)\.(claude/rules|cursor/rules|windsurf/rules|github/instructions)/")
+_AGENT_SKILLS = re.compile(r"(^|/)\.[\w-]+/skills/")
+_RECORD_NAME = re.compile(r"(adr|rfc|rfd)-?\d|(?P<incident>post-?mortem-\d|\d.*-post-?mortem$)")
+_NUMBERED = re.compile(r"([a-z]{2,4}-?)?\d{3,}")
+_FRONT_PAGES = {"readme", "index"}
+_ABOUT_THE_FOLDER = {"toc", "summary", "contributing", "changelog", "license", "process", "agents", "claude"}
+_TEMPLATE_WORDS = re.compile(
+    r"\d+|[xn]+|y{4}|mm|dd|m?adr|rf[cd]|[kp]ep|pm|architecture|decision|record|design|doc|proposal|incident"
+    r"|report|post|mortem|postmortem|rule|note|short|long|full|bare|minimal|title|my|feature|new|template"
+)
+_KIND_FOLDERS: dict[str, Kind] = {"rules": "rule", "notes": "note", "skills": "skill", "incident": "incident"}
+
+
+class Source(NamedTuple):
+    """A record file. `content` is the path that holds its text, which differs for a symbolic link."""
+
+    file: str
+    kind: Kind
+    content: str
+
+
+def discover(tree: Tree, settings: RecordsConfig) -> tuple[list[Source], list[Problem]]:
+    include = [clean_pattern(pattern) for pattern in (*settings.include, *_adr_tools_folder(tree))]
+    exclude = [clean_pattern(pattern) for pattern in settings.exclude]
+    problems = []
+
+    def follow(link: str) -> str | None:
+        try:
+            return tree.follow(link)
+        except InvalidInput as error:
+            problems.append(Problem(link, str(error)))
+            return None
+
+    def is_excluded(path: str) -> bool:
+        return any(covers(pattern, path) for pattern in exclude)
+
+    folder_links = (link for link in sorted(tree.symlinks) if _folder_kind(link) and not is_excluded(link))
+    include += [target + "/" for link in folder_links if not _is_text(link) and (target := follow(link))]
+    kinds = {
+        path: kind
+        for path in tree.versions
+        if _is_text(path) and (kind := _kind(path, include)) and not (exclude and is_excluded(path))
+    }
+    skills = tuple(path.rpartition("/")[0] + "/" for path in kinds if _is_bundled_skill(path))
+    sources = []
+    for path in sorted(kinds):
+        if path.startswith(skills) and not _is_bundled_skill(path):
+            continue
+        content = follow(path) if path in tree.symlinks else path
+        if content == path or (content in tree.versions and content not in kinds):
+            sources.append(Source(path, kinds[path], content))
+    return sources, problems
+
+
+def is_native(file: str) -> bool:
+    """Whether the file is in contextgate's own folder, and so was written with its format in mind."""
+    return file.lower().startswith(HOME_FOLDER + "/")
+
+
+def is_agent_rule(file: str) -> bool:
+    return bool(_AGENT_RULES.search(file.lower()))
+
+
+def own_name(file: str) -> str:
+    """The file's stem, or its folder's name if it is the folder's front page."""
+    *folders, name = stem(file).split("/")
+    return folders[-1] if folders and name.lower() in (*_FRONT_PAGES, "skill") else name
+
+
+@lru_cache(maxsize=4096)
+def package_of(folder: str) -> str:
+    """The package whose own records this folder holds: `api/` for `api/docs/adr`, and `` for `docs/adr`."""
+    parts = folder.split("/")
+    for position, part in enumerate(map(_plain, parts)):
+        if part.startswith(".") or _DOCS_FOLDER.fullmatch(part) or _folder_kind("/".join(parts[: position + 1])):
+            return "".join(f"{name}/" for name in parts[:position])
+    return ""
+
+
+def _is_text(path: str) -> bool:
+    return path.lower().endswith(EXTENSIONS)
+
+
+def _is_bundled_skill(path: str) -> bool:
+    """Whether the file is a skill with a folder of its own, in which other files are its resources."""
+    return path.lower().endswith("/skill.md") and is_native(path) and not path.lower().endswith("skills/skill.md") and path.count("/") > 1
+
+
+def _plain(name: str) -> str:
+    return name.lower().replace("_", "-").replace(" ", "-").strip("-")
+
+
+def _kind(path: str, include: list[str]) -> Kind | None:
+    folder, _, name = path.rpartition("/")
+    name = _plain(name.rpartition(".")[0])
+    kind = _folder_kind(folder)
+    if name == "skill" and (kind or _AGENT_SKILLS.search(path.lower())) and not _is_foreign(folder):
+        return "skill"
+    if kind is None and include and any(covers(pattern, path) for pattern in include):
+        kind = _kind_named_by(_plain(folder).split("/")) or "decision"
+    if kind is None and not _is_foreign(folder):
+        kind = _kind_by_name(folder, name)
+    return kind if kind and not _is_furniture(folder, name) else None
+
+
+def _kind_by_name(folder: str, name: str) -> Kind | None:
+    if _AGENT_SKILLS.search(folder + "/"):
+        return None
+    if found := _RECORD_NAME.match(name):
+        return "incident" if found["incident"] else "decision"
+    is_series = folder == "text" or _plain(folder).endswith("architecture")
+    return "decision" if is_series and _NUMBERED.match(name) else None
+
+
+def _is_furniture(folder: str, name: str) -> bool:
+    """Whether the file is about its folder, or a blank to copy."""
+    if name.partition(".")[0] in _FRONT_PAGES:
+        name = _plain(folder.rpartition("/")[2])
+        if not _NUMBERED.match(name):
+            return True
+    if "template" in name:
+        return all(_TEMPLATE_WORDS.fullmatch(word) for word in re.findall(r"[^\W\d]+|\d+", name))
+    return name in _ABOUT_THE_FOLDER and not is_native(folder + "/")
+
+
+@lru_cache(maxsize=4096)
+def _is_foreign(folder: str) -> bool:
+    return not is_native(folder + "/") and any(map(_FOREIGN_FOLDER.fullmatch, map(_plain, folder.split("/"))))
+
+
+@lru_cache(maxsize=4096)
+def _folder_kind(folder: str) -> Kind | None:
+    parts = [_plain(part) for part in folder.split("/")]
+    if parts[0] == HOME_FOLDER:
+        return _kind_named_by(parts) or "decision"
+    if _is_foreign(folder) or _AGENT_SKILLS.search(folder + "/"):
+        return None
+    if is_agent_rule(folder + "/"):
+        return "note"
+    for position, part in reversed(list(enumerate(parts))):
+        if _INCIDENT_FOLDER.fullmatch(part):
+            return "incident"
+        in_docs = position == 0 or _DOCS_FOLDER.fullmatch(parts[position - 1])
+        if _DECISION_FOLDER.fullmatch(part.lstrip(".")) or (part in ("design", "designs") and in_docs):
+            return "decision"
+    return None
+
+
+def _kind_named_by(parts: list[str]) -> Kind | None:
+    for part in reversed(parts):
+        if kind := "incident" if _INCIDENT_FOLDER.fullmatch(part) else _KIND_FOLDERS.get(part):
+            return kind
+    return None
+
+
+def _adr_tools_folder(tree: Tree) -> list[str]:
+    """adr-tools names its folder in `.adr-dir`."""
+    data = tree.read([".adr-dir"])[".adr-dir"] if ".adr-dir" in tree else None
+    folder = data.decode(errors="replace").strip() if isinstance(data, bytes) else ""
+    return [folder] if folder.strip("./") and ".." not in folder else []

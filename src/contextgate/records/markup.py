@@ -1,0 +1,121 @@
+"""Splits Markdown, reStructuredText and AsciiDoc into prose and code. Nothing is run or included.
+
+The other two are first rewritten as Markdown, just far enough for headings, fields, links and code.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+_FENCE = re.compile(
+    r"\n[ \t>]{0,12}(?P<mark>`{3,}+(?![^\n]*`)|~{3,}+)(?P<language>[^\n]*+)"
+    r"(?P<code>.*?)(?:\n[ \t>]{0,12}(?P=mark)[`~]*+[ \t]*+(?=\n)|\Z)",
+    re.DOTALL,
+)
+_COMMENT = re.compile(r"<!--(?<!`<!--).*?(?:-->|\Z)", re.DOTALL)
+_HEADING = re.compile(r"\n {0,3}(#{1,6})(?:[ \t]++|(?=[^\W\d_a-z]))([^\n]*)")
+_SETEXT = re.compile(r"\n\n([^\s#|>-][^\n]{0,200})\n(={3,}+|-{3,}+)[ \t]*+(?=\n)")
+_UNDERLINE = re.compile(r"([=\-~^\"'`#*+_:.])\1{2,}+\s*")
+_RST_CODE = re.compile(r"\s*+\.\. (?:code|code-block|sourcecode)::\s*+(\S*)|(?!\s*+\.\. ).*::\s*$")
+_RST_INLINE = [
+    (re.compile(r"``([^`\n]+)``"), r"`\1`"),
+    (re.compile(r"(?::\w{1,20}:)?`([^`<]{1,300})<([^>\s]{1,500})>`_{0,2}"), r"[\1](\2)"),
+    (re.compile(r":(?:doc|ref):`([^`\n]{1,300})`"), r"[\1](\1)"),
+    (re.compile(r"(?::\w{1,20}){1,2}:`~?"), "`"),
+    (re.compile(r"`([^`\n]{1,300})`__?"), r"\1"),
+    (re.compile(r"^\.\. _([^:\n]+):", re.MULTILINE), r"[\1]:"),
+    (re.compile(r"^\.\. .*", re.MULTILINE), ""),
+]
+_ASCIIDOC = [
+    (re.compile(r"^(?:-{4,}|\.{4,})[ \t]*$", re.MULTILINE), "```"),
+    (re.compile(r"^\[(?:source|listing),[ \t]*(\w+).*\n```", re.MULTILINE), r"```\1"),
+    (re.compile(r"^(?://.*|\[.*\]|\|?={4,}|\+|(?:include|image|ifn?def|endif)::.*)$", re.MULTILINE), ""),
+    (re.compile(r"(?:link:|xref:|(?=https?://))([^\s\[]{1,500}+)\[([^\]\n]{0,300})\]"), r"[\2](\1)"),
+    (re.compile(r"<<([^,>\n]{1,300}),?([^>\n]{0,300})>>"), r"[\2](\1)"),
+    (re.compile(r"^\.{1,3} ", re.MULTILINE), "- "),
+]
+_ASCIIDOC_HEADING = re.compile(r"^={1,6}(?= \S)", re.MULTILINE)
+_INLINE = [
+    (re.compile(r"!\[[^\]\n]{0,300}\]\([^)\n]{0,500}\)"), ""),
+    (re.compile(r"\[\[(?:[^\]|\n]{0,300}\|)?([^\]\n]{1,300})\]\]"), r"\1"),
+    (re.compile(r"\[([^\[\]]{1,300})\](?:\([^)\n]{0,500}\)|\[[^\]\n]{0,100}\])"), r"\1"),
+    (re.compile(r"</?(?:a|b|i|p|br|em|strong|img|div|span|sup|details|summary)\b[^<>]{0,500}>"), " "),
+    (re.compile(r"\*\*(?=\w|`)|(?<=[^\s/*])\*\*"), ""),
+]
+
+
+class Section(NamedTuple):
+    level: int
+    heading: str
+    body: str
+
+
+class Block(NamedTuple):
+    language: str
+    code: str
+
+
+class Document:
+    """`prose` is the text as Markdown without its comments and code, which is in `blocks`."""
+
+    def __init__(self, text: str, file: str) -> None:
+        extension = file.rpartition(".")[2].lower()
+        if extension == "rst":
+            text = _rewrite("\n".join(_rst_lines(text.split("\n"))), _RST_INLINE)
+        elif extension in ("adoc", "asciidoc"):
+            text = _ASCIIDOC_HEADING.sub(lambda found: "#" * len(found[0]), _rewrite(text, _ASCIIDOC))
+        self.blocks: list[Block] = []
+        prose = _COMMENT.sub("", _FENCE.sub(self._set_aside, f"\n\n{text}\n"))
+        if "\n===" in prose or "\n---" in prose:
+            prose = _SETEXT.sub(lambda found: f"\n\n{'#' if '=' in found[2] else '##'} {found[1]}\n", prose)
+        self.prose = prose
+
+    @cached_property
+    def sections(self) -> list[Section]:
+        """The first is what comes before any heading, at level 0."""
+        preamble, *rest = _HEADING.split(self.prose)
+        headed = zip(rest[::3], rest[1::3], rest[2::3], strict=True)
+        found = (Section(len(marks), heading.strip(), body) for marks, heading, body in headed)
+        return [Section(0, "", preamble), *found]
+
+    def _set_aside(self, fence: re.Match[str]) -> str:
+        self.blocks.append(Block(fence["language"].strip().lower(), fence["code"]))
+        return "\n"
+
+
+def plain(text: str) -> str:
+    """One line of text without link targets, images, tags and bold marks."""
+    if "[" in text or "<" in text or "*" in text:
+        text = _rewrite(text, _INLINE)
+    return " ".join(text.split())
+
+
+def _rewrite(text: str, rules: list[tuple[re.Pattern[str], str]]) -> str:
+    for pattern, replacement in rules:
+        text = pattern.sub(replacement, text)
+    return text
+
+
+def _rst_lines(lines: list[str]) -> Iterator[str]:
+    styles: list[tuple[str, bool]] = []
+    code_indent: int | None = None
+    for before, line, after in zip(["", *lines], lines, [*lines[1:], ""], strict=False):
+        indent = len(line) - len(line.lstrip())
+        if code_indent is not None and line.strip() and indent <= code_indent:
+            code_indent = None
+            yield "~~~"
+        if code_indent is not None:
+            yield line
+        elif _UNDERLINE.fullmatch(line):
+            yield ""
+        elif line.strip() and _UNDERLINE.fullmatch(after):
+            style = (after[0], before == after)
+            if style not in styles:
+                styles.append(style)
+            yield f"{'#' * min(styles.index(style) + 1, 6)} {line.strip()}"
+        elif code := _RST_CODE.match(line):
+            code_indent = indent
+            yield f"{line.rstrip()[:-1] if code[1] is None else ''}\n~~~{code[1] or ''}"
+        else:
+            yield line

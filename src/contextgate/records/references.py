@@ -1,0 +1,66 @@
+"""The spellings by which a record can be named, and how source files and commit messages cite one."""
+
+import posixpath
+import re
+from collections.abc import Iterable
+
+from contextgate.records.discovery import EXTENSIONS, own_name
+from contextgate.records.parsing import Entry
+from contextgate.records.tree import fold, stem
+
+_PIECE = re.compile(r"0*(\d+)|([^\W\d_]+)")
+_DATED = re.compile(r"(?:19|20)\d\d-?[01]\d-?[0-3]\d(?!\d)")
+_SERIAL = re.compile(r"(?:([a-z]{1,10})[-_ ]?)?((?:20\d\d[-_](?=\d))?\d+)(?![^\W_])")
+_SERIES_FOLDER = re.compile(r"(?<![a-z])(rfc|rfd|kep|pep)s?(?![a-z])")
+_FILE_NAME = re.compile(r"(?<![\w./-])[\w./-]{1,300}+(?:(?<=\.md)|(?<=\.rst)|(?<=\.adoc))")
+_STANDARD = re.compile(r"(?i:rfc|pep) ?(?:[7-9]\d\d|[1-9]\d{3})")
+
+
+def spelling(reference: str) -> str:
+    """The same for `ADR-7`, `adr 0007` and `Adr_07`."""
+    return "-".join([number or word for number, word in _PIECE.findall(fold(reference))])
+
+
+def without_extension(reference: str) -> str:
+    return stem(reference) if reference.lower().endswith(EXTENSIONS) else reference
+
+
+def as_path(reference: str, folder: str = "") -> str:
+    return without_extension(posixpath.normpath(posixpath.join(folder, reference.replace("\\", "/"))).lstrip("/"))
+
+
+def spellings_of(entry: Entry) -> set[str]:
+    """Its id, its name and its aliases, and with a `~` the weaker ones that come from its number."""
+    name = own_name(entry.file)
+    given = {spelling(text) for text in (entry.id, name, *entry.aliases)}
+    in_series = _SERIES_FOLDER.search(entry.file.lower()) or (entry.file.startswith("text/") and (0, "rfc"))
+    usual = in_series[1] if in_series else {"decision": "adr"}.get(entry.kind, entry.kind)
+    for text in (entry.id.lower(), name.lower()):
+        if (serial := _SERIAL.match(text)) and not _DATED.match(text):
+            series, number = serial[1] or usual, spelling(serial[2])
+            given |= {f"~{series}-{number}", f"~{number}", f"~{usual}-{spelling(text)}"}
+    return given - {""}
+
+
+def series_of(spellings: Iterable[str]) -> list[str]:
+    """The prefixes of numbered records, such as `adr`."""
+    numbered = (text.lstrip("~").partition("-") for text in spellings if text[-1].isdigit())
+    return sorted({word for word, _, rest in numbered if word.isalpha() and len(word) > 1 and rest.replace("-", "").isdigit()})
+
+
+class Citations:
+    """Finds what looks like a reference to a record, given the prefixes that the repository's records use."""
+
+    def __init__(self, series: list[str]) -> None:
+        self.words = [*series, ".md", ".rst", ".adoc"]
+        prefixes = "|".join(map(re.escape, series)) or "(?!)"
+        self._numbered = re.compile(rf"(?<![a-z0-9])(?:{prefixes})[-_ /]?#?\d{{1,8}}(?:-\d{{1,8}})*(?![a-z0-9]|\.\d)")
+
+    def find(self, text: str) -> list[str]:
+        lowered = text.lower()
+        found = []
+        for line in lowered.split("\n") if any(word in lowered for word in self.words) else ():
+            if any(word in line for word in self.words):
+                found += [name for name in self._numbered.findall(line) if not _STANDARD.fullmatch(name)]
+                found += _FILE_NAME.findall(line)
+        return list(dict.fromkeys(found))

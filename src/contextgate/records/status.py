@@ -1,0 +1,73 @@
+"""Reads a status, and who supersedes whom, from the words that teams use for them."""
+
+import re
+from urllib.parse import unquote
+
+from contextgate.models import Status
+
+_WORDS: dict[Status, str] = {
+    "superseded": r"super[sc]eded|replaced|obsoleted by|ersetzt|abgelöst|remplacée?|reemplazad[oa]"
+    r"|su[b]?stitu[ií]d[oa]|vervangen|заменен\w*|заменён|置換|置き換え|取代|대체",
+    "rejected": r"rejected|declined|reverted|withdrawn|abandoned|cancell?ed|refused|denied|dropped|rolled back"
+    r"|not (?:accepted|approved|adopted)|won.?t (?:do|fix)|abgelehnt|verworfen|rejetée?|refusée?|rechazad[oa]"
+    r"|rejeitad[oa]|rifiutat[oa]|afgewezen|отклон\w+|却下|不採用|撤回|拒绝|거부",
+    "deprecated": r"deprecated|obsolete|retired|outdated|archived|inactive|veraltet|obsolète|dépréciée?"
+    r"|obsolet[oa]|устарел\w*|廃止|非推奨|废弃|弃用|폐기",
+    "proposed": r"proposed|proposal|draft|pending|provisional|review|discussion|wip|in progress|open|deferred"
+    r"|postponed|on hold|not yet \w+|vorgeschlagen|entwurf|proposée?|brouillon|propuest[oa]|propost[oa]"
+    r"|borrador|voorgesteld|предлож\w+|черновик|提案|検討中|草案|提议|제안",
+    "accepted": r"accepted|approved|adopted|(?<!not )implemented|implementable|decided|agreed|active|final|done"
+    r"|completed?|merged|akzeptiert|angenommen|acceptée?|approuvée?|aceptad[oa]|aprobad[oa]|aceit[oa]"
+    r"|aprovad[oa]|accettat[oa]|geaccepteerd|принят\w*|承認|採用|採択|受理|接受|采纳|승인|채택",
+}
+_STATUS = re.compile("|".join(f"(?<![a-z])(?P<{name}>{words})(?![a-z])" for name, words in _WORDS.items()))
+_NOISE = re.compile(r"~~[^~\n]*~~|\]\([^)\n]{0,500}\)|^[ \t]*[-*] \[ \].*", re.MULTILINE)
+_DECORATION = re.compile(r"[\W\d_]*")
+_SUPERSEDED_BY = re.compile(r"(?:super[sc]eded|replaced|obsoleted)[\s*_-]{1,5}(?:by|in|with)\b(.{0,400})", re.I | re.S)
+_SUPERSEDES = re.compile(r"\b(?:super[sc]edes|replaces|obsoletes)\b(.*)", re.IGNORECASE)
+_IN_PART = re.compile(r"\bpart(?:ly|ial|s? of)|\bin part\b|一部|部分", re.IGNORECASE)
+_REFERENCE = re.compile(
+    r"\[\[(?P<wiki>[^\]|#\n]{1,200})[^\]\n]{0,200}\]\]"
+    r"|\[(?P<label>[^\[\]\n]{0,300})\]\((?P<target>[^)\n]{1,500})\)"
+    r"|(?P<name>(?<![\w./-])[\w./-]{1,200}\.(?:md|rst|adoc)\b|\b[A-Za-z]{2,4}[-_ ]?#?\d[\d-]*+(?<!-)"
+    r"|(?<![\w#/.-])\d{1,8}(?:-[^\W\d][\w-]*)?(?![\w-]))"
+)
+
+
+def read_status(text: str) -> Status:
+    """The status that a field or a section states. A later line can move it on, as in a log."""
+    status: Status = "unknown"
+    for line in _NOISE.sub(" ", text[:2000].lower()).split("\n"):
+        found = list(_STATUS.finditer(line))
+        names = [name for match in found for name in _WORDS if match[name]]
+        is_menu = len(set(names)) > 2 or (line.startswith(">") and '"' in line)
+        if not names or is_menu:
+            continue
+        leads = _DECORATION.fullmatch(line, 0, found[0].start())
+        if status == "unknown" or (leads and names[0] != "proposed" and status in ("proposed", "accepted")):
+            status = names[-1] if "→" in line or "->" in line else names[0]
+            if status == "accepted" and _SUPERSEDED_BY.search(line) and not _IN_PART.search(line):
+                status = "superseded"
+    return status
+
+
+def successors_in(text: str) -> list[str]:
+    """References after "superseded by"."""
+    found = _SUPERSEDED_BY.search(text)
+    return references_in(found[1].strip().partition("\n\n")[0]) if found else []
+
+
+def predecessors_in(text: str) -> list[str]:
+    """References after "supersedes", unless only a part is superseded."""
+    lines = (line for line in text.split("\n") if not _IN_PART.search(line))
+    found = (match[1] for line in lines if (match := _SUPERSEDES.search(line)))
+    return [reference for rest in found for reference in references_in(re.split(r"\. |;|。", rest)[0] if "](" not in rest else rest)]
+
+
+def references_in(text: str) -> list[str]:
+    """Link targets, wiki links, file names and numbers: whatever may name another record."""
+    found = []
+    for match in _REFERENCE.finditer(text[:2000]):
+        target = unquote(match["target"] or "").strip("<> ").partition("#")[0]
+        found.append(match["wiki"] or match["name"] or target or match["label"])
+    return [reference for reference in found if reference]
