@@ -81,6 +81,11 @@ def is_native(file: str) -> bool:
     return file.lower().startswith(HOME_FOLDER + "/")
 
 
+def may_hold_rules(path: str) -> bool:
+    """Whether a path that cannot be read at all is, by its place, a rule or a folder of them."""
+    return _plain(path) in (HOME_FOLDER, f"{HOME_FOLDER}/rules") or _folder_kind(path.rpartition("/")[0]) == "rule"
+
+
 def is_agent_rule(file: str) -> bool:
     return bool(_AGENT_RULES.search(file.lower()))
 

@@ -103,12 +103,12 @@ class Tree:
     """Folders are spelled with a closing `/`. Each table is built when it is first needed."""
 
     def __init__(
-        self, root: Path, repository: Repository | None, state: State, listing: Callable[[str], git.Listing]
+        self, root: Path, repository: Repository | None, state: State, listing: Callable[[str], git.Listing] | None
     ) -> None:
         self.root = root
         self.repository = repository
         self.state = state
-        committed = listing(state.commit) if state.commit else git.Listing({}, frozenset())
+        committed = listing(state.commit) if listing and state.commit else git.Listing({}, frozenset())
         self.versions = committed.objects.copy()
         self.symlinks = set(committed.symlinks).difference(state.on_disk)
         for path, version in state.on_disk.items():

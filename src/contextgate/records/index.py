@@ -1,0 +1,218 @@
+"""The way in to a project's records: as they are in the working tree, or as they were at a commit."""
+
+import os
+import shutil
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import lru_cache, partial
+from pathlib import Path
+
+from contextgate import config
+from contextgate.config import Config
+from contextgate.errors import GitError, InvalidInput
+from contextgate.git.repository import Repository
+from contextgate.git.tree import Listing, list_tree
+from contextgate.models import FileChange, Link, Problem, Record, Reintroduction
+from contextgate.paths import MAX_PATH, relative
+from contextgate.records import traces
+from contextgate.records.cache import Cache
+from contextgate.records.catalog import Catalogs
+from contextgate.records.discovery import discover, may_hold_rules
+from contextgate.records.history import History, HistoryView
+from contextgate.records.snapshot import Snapshot
+from contextgate.records.tree import State, Tree, look
+
+MAX_AGE_S = 1.5
+
+
+class _Shared:
+    """What an index has in common with its views of other commits."""
+
+    def __init__(self, repository: Repository | None, home: Path) -> None:
+        self.home = home
+        self.cache = Cache(home)
+        self.catalogs = Catalogs(self.cache)
+        self.lock = threading.RLock()
+        self.pid = os.getpid()
+        self.parse_config = lru_cache(maxsize=2)(config.parse_config)
+        self.listing: Callable[[str], Listing] | None = None
+        self.history: Callable[[str], HistoryView] | None = None
+        if repository:
+            self.listing = lru_cache(maxsize=2)(partial(list_tree, repository))
+            self.history = lru_cache(maxsize=2)(History(repository, self.cache).at)
+
+
+class Index:
+    """Finds records by path and by name. Threads can share it, and it is at most 2 s behind the files."""
+
+    def __init__(self, root: Path, repository: Repository | None, home: Path) -> None:
+        self.root = root
+        # With no git to ask, a checkout is read like any other folder.
+        self._repository = repository if shutil.which("git") else None
+        self._shared = _Shared(self._repository, home)
+        self._is_pinned = False
+        self._state: State | None = None
+        self._looked_at = 0.0
+        self._built: tuple[Tree, Config] | None = None
+        self._snapshot: Snapshot | None = None
+
+    @property
+    def commit(self) -> str | None:
+        """The commit that is checked out, or that this view is of."""
+        with self._locked():
+            return self._current_state().commit
+
+    @property
+    def dirty(self) -> bool:
+        """Whether the working tree differs from that commit."""
+        with self._locked():
+            return self._current_state().dirty
+
+    @property
+    def config(self) -> Config:
+        with self._locked():
+            return self._files()[1]
+
+    def at(self, revision: str) -> "Index":
+        """The records, links and configuration as of a commit."""
+        if self._repository is None:
+            cause = f"{revision!r} cannot be read: {self.root} is not in a git repository, or git is not installed."
+            raise GitError(cause, "Work in a clone, with git on the PATH.")
+        state = State(self._repository.require_commit(_text(revision, "revision")), {}, {}, dirty=False)
+        view = Index(self.root, self._repository, self._shared.home)
+        view._shared, view._state, view._is_pinned = self._shared, state, True
+        return view
+
+    def refresh(self) -> None:
+        """Look at the working tree again on the next call, however recent the last look was."""
+        with self._locked():
+            self._looked_at = float("-inf")
+
+    def close(self) -> None:
+        self._shared.cache.close()
+
+    def records(self) -> list[Record]:
+        """Every record file, in the order of their paths."""
+        with self._open() as snapshot:
+            return snapshot.records(range(len(snapshot.catalog.entries)))
+
+    def problems(self) -> list[Problem]:
+        """The record files that cannot be used, and why."""
+        with self._open() as snapshot:
+            return list(snapshot.problems)
+
+    def get(self, reference: str) -> Record:
+        """The record or commit that any unambiguous spelling names. Raises NotFound."""
+        with self._open() as snapshot:
+            return snapshot.get(_text(reference, "reference").strip()[:MAX_PATH])
+
+    def by_path(self, path: str | os.PathLike[str]) -> list[Record]:
+        """The records that bind a path, the most specific first."""
+        [links] = self.links_for([path], informing=False).values()
+        return list({link.record.id: link.record for link in links}.values())
+
+    def links(self, path: str | os.PathLike[str]) -> list[Link]:
+        """Every link to a path, binding or not."""
+        [links] = self.links_for([path]).values()
+        return links
+
+    def links_for(self, paths: Iterable[str | os.PathLike[str]], *, informing: bool = True) -> dict[str, list[Link]]:
+        """The links of each path, capped as one change. Without `informing`, only those that bind."""
+        if isinstance(paths, str) or not isinstance(paths, Iterable):
+            raise InvalidInput(f"{paths!r:.200} is not a list of paths.", "Put it in a list.")
+        with self._open() as snapshot:
+            spelled = sorted({self._spell(path, snapshot.tree) for path in paths})
+            return snapshot.links_for(spelled, informing=informing)
+
+    def links_of(self, record: Record) -> list[Link]:
+        """Every link from a record file."""
+        with self._open() as snapshot:
+            position = snapshot.catalog.at_file(record.file or "")
+            return [] if position is None else snapshot.links_of(position)
+
+    def standing(self) -> list[Record]:
+        """What belongs in every packet: rules in force, and skills and notes that name no paths."""
+        with self._open() as snapshot:
+            return snapshot.records(snapshot.catalog.standing)
+
+    def rules(self) -> list[Record]:
+        """The rules in force. Raises if a file that cannot be read might be one."""
+        with self._open() as snapshot:
+            broken = {entry.file for entry in snapshot.catalog.unused if entry.kind == "rule"}
+            for problem in snapshot.problems:
+                if problem.file in broken or may_hold_rules(problem.file):
+                    raise InvalidInput(f"A record that may be a rule cannot be read. {problem.message}", file=problem.file)
+            entries = snapshot.catalog.entries
+            return snapshot.records(position for position in snapshot.catalog.standing if entries[position].rule)
+
+    def paths_in(self, text: str) -> list[str]:
+        """The repository's files that a ticket or a stack trace names."""
+        with self._open() as snapshot:
+            return traces.paths_in(_text(text, "text"), snapshot.tree, snapshot.ties.places)
+
+    def reintroduced(self, change: Iterable[FileChange]) -> list[Reintroduction]:
+        """What a change brings back of code that a revert, or a commit named by a record, removed."""
+        with self._open() as snapshot:
+            if snapshot.history is None:
+                return []
+            named = dict(zip(snapshot.named_commits, snapshot.records(snapshot.named_commits.values()), strict=True))
+            return snapshot.history.reintroduced(change, named)
+
+    def _spell(self, path: str | os.PathLike[str], tree: Tree) -> str:
+        """A commit's files and folders are its own, whatever is on disk now."""
+        spelled = relative(path, self.root)
+        if not self._is_pinned or os.fspath(path).endswith("/"):
+            return spelled
+        bare = spelled.rstrip("/")
+        return bare if bare in tree or bare + "/" not in tree else bare + "/"
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        if self._shared.pid != os.getpid():  # the thread that held the lock did not survive the fork
+            self._shared.lock, self._shared.pid = threading.RLock(), os.getpid()
+        with self._shared.lock:
+            yield
+
+    @contextmanager
+    def _open(self) -> Iterator[Snapshot]:
+        with self._locked():
+            tree, settings = self._files()
+            if self._snapshot is None:
+                sources, problems = discover(tree, settings.records)
+                catalog = self._shared.catalogs.get(tree, sources, settings.links)
+                commit, history = tree.state.commit, self._shared.history
+                self._snapshot = Snapshot(tree, catalog, history(commit) if history and commit else None, problems)
+            yield self._snapshot
+
+    def _files(self) -> tuple[Tree, Config]:
+        state = self._current_state()
+        if self._built is None:
+            tree = Tree(self.root, self._repository, state, self._shared.listing)
+            self._built = tree, self._read_config(tree)
+        return self._built
+
+    def _read_config(self, tree: Tree) -> Config:
+        if config.FILE_NAME not in tree:
+            return Config()
+        file = tree.follow(config.FILE_NAME) if config.FILE_NAME in tree.symlinks else config.FILE_NAME
+        if isinstance(data := tree.read([file])[file], InvalidInput):
+            raise data
+        return self._shared.parse_config(data)
+
+    def _current_state(self) -> State:
+        now = time.monotonic()
+        if self._state is None or (not self._is_pinned and now - self._looked_at > MAX_AGE_S):
+            state = look(self.root, self._repository, self._shared.home)
+            if state != self._state:
+                self._state, self._built, self._snapshot = state, None, None
+            self._looked_at = now
+        assert self._state is not None
+        return self._state
+
+
+def _text(value: object, name: str) -> str:
+    if not isinstance(value, str):
+        raise InvalidInput(f"The {name} is {value!r:.80}, which is not text.", "Pass a string.")
+    return value

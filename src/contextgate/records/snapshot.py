@@ -1,0 +1,187 @@
+"""The records and links of one state of the files. Whatever it works out, it keeps."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import cached_property
+
+from contextgate.errors import InvalidInput, NotFound, suggest
+from contextgate.models import Link, Problem, Record, Rule
+from contextgate.paths import covers
+from contextgate.records.binding import Binding
+from contextgate.records.catalog import Catalog
+from contextgate.records.history import HistoryView
+from contextgate.records.parsing import Entry, summary_of
+from contextgate.records.references import spelling
+from contextgate.records.ties import Tie, Ties
+from contextgate.records.tree import Tree, fold
+from contextgate.text import decode, one_line
+
+
+class Snapshot:
+    def __init__(self, tree: Tree, catalog: Catalog, history: HistoryView | None, problems: list[Problem]) -> None:
+        self.tree = tree
+        self.catalog = catalog
+        self.history = history
+        self.problems = sorted(problems + catalog.problems())
+        self.ties = Ties(tree, catalog, history)
+        self.binding = Binding(catalog)
+        self._records: dict[int, Record] = {}
+        self._capped: dict[str, list[Tie]] = {}
+        self._loose: dict[str, list[Tie]] = {}
+
+    def records(self, positions: Iterable[int]) -> list[Record]:
+        wanted = list(positions)
+        unread = {position: self.catalog.entries[position].file for position in wanted if position not in self._records}
+        sources = {position: self.tree.follow(file) if file in self.tree.symlinks else file for position, file in unread.items()}
+        contents = self.tree.read(sources.values())
+        for position, source in sources.items():
+            if isinstance(content := contents[source], InvalidInput):
+                raise content
+            self._records[position] = self._record(position, decode(content, source))
+        return [self._records[position] for position in wanted]
+
+    def get(self, reference: str) -> Record:
+        found = self.catalog.find(reference)
+        if not found and "/" in reference:
+            found = self._formerly_at(reference)
+        if len(found) == 1:
+            return self.records(found)[0]
+        if found:
+            ids = tuple(self.catalog.ids[position] for position in found)
+            raise NotFound(f"`{reference}` could be any of: {one_line(', '.join(ids), 600)}.", "Use the full id.", candidates=ids)
+        if self.history and (commit := self.history.record(reference)):
+            return commit
+        raise self._unknown(reference)
+
+    def links_for(self, paths: list[str], *, informing: bool) -> dict[str, list[Link]]:
+        files = {path: self.tree.under(path) if path.endswith("/") else [path] for path in paths}
+        every = sorted({file for listed in files.values() for file in listed})
+        self.ties.read_citations(every)
+        by_file = self.binding.for_change({file: self.capped(file) for file in every})
+        ties = {}
+        for path, listed in files.items():
+            found = [tie for file in listed for tie in by_file[file]]
+            found += self._declared_within(path) if path.endswith("/") else []
+            found += [tie for file in listed for tie in self._loose_ties(file)] if informing else []
+            ties[path] = [tie for tie in self._best(found) if informing or tie.firm]
+        self.records(tie.record for found in ties.values() for tie in found)
+        links = {path: list(map(self._link, found)) for path, found in ties.items()}
+        for path in paths if informing else ():
+            links[path] += self._history_links(path)
+        return links
+
+    def links_of(self, position: int) -> list[Link]:
+        givers = (position, *self._predecessors.get(position, ()))
+        handed = self.binding.handed_on(tie for giver in givers for tie in self.ties.of(giver))
+        ties = [tie._replace(firm=self._binds_anything(tie)) for tie in handed if tie.record == position]
+        self.records([position])
+        return list(map(self._link, self._best(ties)))
+
+    def capped(self, file: str) -> list[Tie]:
+        if file not in self._capped:
+            self._capped[file] = self.binding.for_file(self.eligible(file))
+        return self._capped[file]
+
+    def eligible(self, file: str) -> list[Tie]:
+        return self.binding.eligible(file, self.ties.firm_to(file))
+
+    @cached_property
+    def named_commits(self) -> dict[str, int]:
+        """The commits that records in force name, each with its record or that record's successor."""
+        named = {}
+        for position, entry in enumerate(self.catalog.entries):
+            if entry.commits:
+                heir = self.binding.heir(position)
+                holder = position if heir is None else heir
+                named |= dict.fromkeys(entry.commits if self.binding.binds(holder) else (), holder)
+        return named
+
+    def _binds_anything(self, tie: Tie) -> bool:
+        if not (tie.firm and self.binding.binds(tie.record)):
+            return False
+        if tie.via == "declared":
+            return True
+        files = self.tree.under(tie.path) if tie.path.endswith("/") else [tie.path]
+        return any(other.firm and other.record == tie.record for file in files for other in self.capped(file))
+
+    def _loose_ties(self, file: str) -> list[Tie]:
+        if file not in self._loose:
+            self._loose[file] = self.binding.eligible(file, self.ties.loose_to(file))
+        return self._loose[file]
+
+    def _declared_within(self, folder: str) -> list[Tie]:
+        """Declarations that cover the folder or lie in it, whether or not their files exist yet."""
+        inside = "" if folder == "./" else fold(folder)
+        keys = (key for key in self.catalog.by_declared if f"{key}/".startswith(inside) or inside.startswith(f"{key}/") or not key)
+        records = {record for key in keys for record in self.catalog.by_declared[key]}
+        ties = [
+            tie
+            for record in records
+            for tie in self.ties.declared(record)
+            if fold(tie.path).startswith(inside) or (not self.tree.size(folder) and covers(tie.path, folder + "any"))
+        ]
+        return [tie._replace(firm=self.binding.binds(tie.record)) for tie in self.binding.handed_on(ties)]
+
+    def _history_links(self, path: str) -> list[Link]:
+        staged_from = (old for old, new in self.tree.state.moved.items() if new == path)
+        return self.history.links(next(staged_from, path)) if self.history else []
+
+    def _best(self, ties: Iterable[Tie]) -> list[Tie]:
+        best: dict[tuple[int, str, str], Tie] = {}
+        for tie in sorted(ties, key=self.binding.rank):
+            best.setdefault((tie.record, tie.path, tie.via), tie)
+        return list(best.values())
+
+    def _link(self, tie: Tie) -> Link:
+        return Link(self._records[tie.record], tie.path, tie.via, tie.firm, f"the record {tie.reason}")
+
+    def _record(self, position: int, text: str) -> Record:
+        entry, successor = self.catalog.entries[position], self.catalog.successor(position)
+        return Record(
+            id=self.catalog.ids[position],
+            kind=entry.kind,
+            status=self.catalog.status(position),
+            title=entry.title,
+            summary=summary_of(text, entry),
+            updated_at=self._date(entry),
+            text=text,
+            file=entry.file,
+            superseded_by=None if successor is None else self.catalog.ids[successor],
+            paths=tuple(self.catalog.paths(position)),
+            forbid=tuple(entry.forbid),
+            rule=Rule(tuple(entry.rule[0]), entry.rule[1], entry.rule[2]) if entry.rule else None,
+        )
+
+    def _date(self, entry: Entry) -> datetime:
+        """The date that the record states, else that of its last commit, else that of its file."""
+        if entry.date:
+            return datetime.fromisoformat(entry.date).replace(tzinfo=UTC)
+        is_committed = entry.file not in self.tree.state.on_disk
+        if is_committed and self.history and (changed := self.history.last_changed(entry.file)):
+            return changed
+        with suppress(OSError):
+            return datetime.fromtimestamp(int((self.tree.root / entry.file).stat().st_mtime), UTC)
+        return datetime.fromtimestamp(0, UTC)
+
+    def _formerly_at(self, reference: str) -> list[int]:
+        old = (reference + extension for extension in ("", ".md", ".rst", ".adoc"))
+        now = (self.catalog.at_file(file) for path in old for file in self.ties.moves.onward(path, path))
+        return sorted({position for position in now if position is not None})
+
+    def _unknown(self, reference: str) -> NotFound:
+        for problem in self.problems:
+            if spelling(reference) and f"-{spelling(reference)}-" in f"-{spelling(problem.file)}-":
+                return NotFound(f"`{reference}` names no usable record. {problem.message}")
+        hint = suggest(reference, self.catalog.ids[:2000])
+        hint = hint if hint.startswith("Did") else "List them with `contextgate records`."
+        return NotFound(f"No record is called `{one_line(reference)}`.", hint)
+
+    @cached_property
+    def _predecessors(self) -> dict[int, list[int]]:
+        found = defaultdict(list)
+        for position in range(len(self.catalog.entries)):
+            for heir in self.catalog.heirs(position):
+                found[heir].append(position)
+        return found

@@ -1,0 +1,109 @@
+"""Writes a new record into `records/`."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from contextgate.errors import InvalidInput, NotFound, suggest
+from contextgate.models import Kind, Record
+from contextgate.paths import relative
+from contextgate.records.index import Index
+from contextgate.records.parsing import KINDS, parse
+from contextgate.records.patterns import clean_pattern
+from contextgate.records.tree import HOME_FOLDER, MAX_BYTES
+
+_FOLDERS = {"decision": "", "incident": "incidents/", "rule": "rules/", "note": "notes/", "skill": "skills/"}
+_NAME = re.compile(r"[^\W_][\w.-]{0,119}(?:/[^\W_][\w.-]{0,119}){0,3}")
+_PLAIN_YAML = re.compile(r"[A-Za-z][\w./-]*|\d{4}-\d\d-\d\d")
+
+
+def write_record(
+    index: Index,
+    *,
+    kind: Kind,
+    title: str,
+    body: str = "",
+    paths: Iterable[str] = (),
+    name: str | None = None,
+    replace: bool = False,
+    fields: Mapping[str, str | list[str]] | None = None,
+) -> Record:
+    """Write the record and give it as the index reads it.
+
+    `name` is the file's stem; the default comes from the title. `fields` is further front matter.
+    """
+    file, text = compose(index.root, kind=kind, title=title, body=body, paths=paths, name=name, fields=fields)
+    save(index.root, file, text, replace=replace)
+    index.refresh()
+    try:
+        return index.get(file)
+    except NotFound:
+        raise InvalidInput(
+            f"{file} was written, but is not read as a record.",
+            "Give it a name other than that of a README or a template, and see that [records] does not exclude it.",
+        ) from None
+
+
+def compose(
+    root: Path,
+    *,
+    kind: Kind,
+    title: str,
+    body: str = "",
+    paths: Iterable[str] = (),
+    name: str | None = None,
+    fields: Mapping[str, str | list[str]] | None = None,
+) -> tuple[str, str]:
+    """The record's path and text, which is sure to be readable."""
+    if kind not in KINDS:
+        raise InvalidInput(f"{kind!r:.80} is not a kind of record.", suggest(str(kind), KINDS))
+    if not isinstance(title, str) or not title.strip() or not isinstance(body, str):
+        raise InvalidInput("A record needs a title, and its body must be text.", "Give both as strings.")
+    if isinstance(paths, str) or not isinstance(paths, Iterable):
+        raise InvalidInput(f"{paths!r:.200} is not a list of paths.", "Put it in a list.")
+    name = slug(title) if name is None else name
+    if not isinstance(name, str) or not _NAME.fullmatch(name):
+        raise InvalidInput(f"{name!r:.80} cannot name a record.", "Use letters, digits, `-`, `_` and `.`.")
+    file = f"{HOME_FOLDER}/{_FOLDERS[kind]}{name.removesuffix('.md')}.md"
+    patterns = [clean_pattern(relative(path, root)) for path in paths]
+    front = {"kind": kind, "status": "accepted", **(fields or {}), "paths": patterns}
+    header = "".join(f"{key}: {_yaml(value)}\n" for key, value in front.items() if value)
+    text = f"---\n{header}---\n# {' '.join(title.split())}\n\n{body.strip()}".rstrip() + "\n"
+    text = text.replace("\0", "").encode(errors="replace").decode()
+    if len(text.encode()) > MAX_BYTES:
+        raise InvalidInput(f"{file} would be over the limit of 2 MB.", "Shorten it.")
+    parse(text, file, kind)
+    return file, text
+
+
+def save(root: Path, file: str, text: str, *, replace: bool) -> None:
+    """Write the file whole or not at all, and never through a link that leaves the project."""
+    target = root / file
+    if not target.parent.resolve().is_relative_to(root):
+        raise InvalidInput(f"{file} would lie outside the repository.", "Replace the symbolic link above it.")
+    draft = target.with_name(f".{os.urandom(6).hex()}.tmp")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft.write_text(text, encoding="utf-8")
+        try:
+            draft.replace(target) if replace else target.hardlink_to(draft)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        if os.path.lexists(target) and not replace:
+            raise InvalidInput(f"{file} already exists.", "Edit it, or choose another title.") from None
+        raise InvalidInput(f"{file} cannot be written: {error.strerror}.", "Check the folder.") from None
+
+
+def slug(title: str) -> str:
+    words = "-".join(re.findall(r"[^\W_]+", title.lower()))
+    return words.encode()[:80].decode(errors="ignore").strip("-") or "untitled"
+
+
+def _yaml(value: str | list[str]) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_yaml, value))}]"
+    is_plain = _PLAIN_YAML.fullmatch(value) and value.lower() != "null"
+    return value if is_plain else json.dumps(value, ensure_ascii=False)
