@@ -25,16 +25,29 @@ def records(*paths: str, at: str | None = None, json: Json = False) -> int:
         problems = [problem._asdict() for problem in listing.problems]
         print_json({"records": [_as_json(*pair) for pair in listing.records], "problems": problems})
     elif not listing.records:
-        say("No record is linked to these paths." if paths else "No record files. Write one with `contextgate new`.")
+        say(
+            "No record is linked to these paths."
+            if paths
+            else "No record files. Write one with `contextgate new`."
+        )
     elif paths:
         rows = [
-            (record.id, record.status, link.via, "yes" if link.binding else "no", one_line(record.title, 60), link.reason)
+            (
+                record.id,
+                record.status,
+                link.via,
+                "yes" if link.binding else "no",
+                one_line(record.title, 60),
+                link.reason,
+            )
             for record, links in listing.records
             for link in links[:1]
         ]
         print_table(("ID", "STATUS", "VIA", "BINDING", "TITLE", "WHY"), rows)
     else:
-        rows_of_files = [(r.id, r.kind, r.status, len(links), one_line(r.title, 80)) for r, links in listing.records]
+        rows_of_files = [
+            (r.id, r.kind, r.status, len(links), one_line(r.title, 80)) for r, links in listing.records
+        ]
         print_table(("ID", "KIND", "STATUS", "LINKS", "TITLE"), rows_of_files)
     for problem in listing.problems:
         warn(f"{'error' if listing.is_broken else 'warning'}: {problem.message}")
@@ -51,5 +64,8 @@ def _as_json(record: Record, links: list[Link]) -> dict[str, Any]:
         "updated_at": record.updated_at,
         "file": record.file,
         "superseded_by": record.superseded_by,
-        "links": [{"path": link.path, "via": link.via, "binding": link.binding, "reason": link.reason} for link in links],
+        "links": [
+            {"path": link.path, "via": link.via, "binding": link.binding, "reason": link.reason}
+            for link in links
+        ],
     }

@@ -18,7 +18,7 @@ class Listing(NamedTuple):
 
 
 class Status(NamedTuple):
-    """`changed` holds edited, new and deleted paths; `moved` maps the old names of staged moves to the new."""
+    """`changed` holds edited, new and deleted paths; `moved` maps old names to new, for staged moves."""
 
     commit: str | None
     changed: list[str]

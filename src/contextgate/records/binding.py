@@ -29,7 +29,9 @@ class Binding:
     def heir(self, record: int) -> int | None:
         """The last successor that is more than an idea."""
         heirs = self._catalog.heirs(record)
-        settled = [heir for heir in heirs if self._catalog.entries[heir].status not in ("proposed", "rejected")]
+        settled = [
+            heir for heir in heirs if self._catalog.entries[heir].status not in ("proposed", "rejected")
+        ]
         return settled[-1] if settled else None
 
     def handed_on(self, ties: Iterable[Tie]) -> Iterator[Tie]:
@@ -61,7 +63,17 @@ class Binding:
         entry = self._catalog.entries[tie.record]
         named = (entry.mentions.count("/") // 10).bit_length()
         age = -int(entry.date.replace("-", "") or 0)
-        return not tie.firm, _ORDER.index(tie.via), tie.breadth, named, age, tie.record, tie.path, len(tie.reason), tie.reason
+        return (
+            not tie.firm,
+            _ORDER.index(tie.via),
+            tie.breadth,
+            named,
+            age,
+            tie.record,
+            tie.path,
+            len(tie.reason),
+            tie.reason,
+        )
 
     def _capped(self, by_file: Mapping[str, list[Tie]], cap: int, scope: str) -> dict[str, list[Tie]]:
         firm = sorted((tie for ties in by_file.values() for tie in ties if tie.firm), key=self.rank)
@@ -71,6 +83,8 @@ class Binding:
         note = f" (only the {cap} most specific inferred links bind {scope})"
 
         def demoted(tie: Tie) -> Tie:
-            return tie._replace(firm=False, reason=tie.reason + note) if tie.firm and tie.record in over else tie
+            return (
+                tie._replace(firm=False, reason=tie.reason + note) if tie.firm and tie.record in over else tie
+            )
 
         return {path: [demoted(tie) for tie in ties] for path, ties in by_file.items()}

@@ -103,7 +103,11 @@ class Catalog:
             tail = "/" + fold(as_path(reference)).replace("../", "")
             named = self.by_spelling.get(spelling(tail.rpartition("/")[2]), [])
             files = {record: "/" + fold(stem(self.entries[record].file)) for record in named}
-            yield [record for record, file in files.items() if file.endswith(tail) or (near and tail.endswith(file))]
+            yield [
+                record
+                for record, file in files.items()
+                if file.endswith(tail) or (near and tail.endswith(file))
+            ]
 
 
 def _closeness(file: str, reference: str, near: str | None) -> tuple[bool, int]:
@@ -123,7 +127,7 @@ class Catalogs:
         if digest in self._loaded:
             return self._loaded[digest]
         slots: list[list[str]] = self._cache.get("catalog", ["slots"]).get("slots", [])
-        slot = dict(slots).get(digest)  # type: ignore[arg-type]
+        slot = dict(slots).get(digest)
         earlier = None if slot else next(reversed(self._loaded.values()), None)
         catalog = earlier or (self._load(slot or slots[0][1]) if slots else None)
         if catalog is None or catalog.digest != digest:
@@ -139,8 +143,9 @@ class Catalogs:
         stored: dict[str, Any] | None = self._cache.get("catalog", [slot]).get(slot)
         if stored is None:
             return None
-        entries = {name: list(map(Entry._make, stored[name])) for name in ("entries", "unused")}
-        return Catalog(**stored | entries)
+        for name in ("entries", "unused"):
+            stored[name] = list(map(Entry._make, stored[name]))
+        return Catalog(**stored)
 
     def _save(self, catalog: Catalog, slots: list[list[str]]) -> None:
         others = [pair for pair in slots if pair[0] != catalog.digest][: _KEPT - 1]
@@ -162,11 +167,15 @@ def _entries(tree: Tree, sources: list[Source], earlier: Catalog | None) -> list
 
 def _entry(source: Source, content: bytes | InvalidInput, version: str) -> Entry:
     if isinstance(content, InvalidInput):  # with no version, it is tried again next time
-        return Entry(source.file, version if content.details.get("lasting") else "", source.kind, error=str(content))
+        return Entry(
+            source.file, version if content.details.get("lasting") else "", source.kind, error=str(content)
+        )
     try:
         return parse(decode(content, source.file), source.file, source.kind, version)
     except InvalidInput as error:
-        is_rule = any(word in content.replace(b"\0", b"").lower() for word in (b"kind: rule", b"effect:", b"tools:"))
+        is_rule = any(
+            word in content.replace(b"\0", b"").lower() for word in (b"kind: rule", b"effect:", b"tools:")
+        )
         kind = "rule" if is_rule and source.kind != "skill" else source.kind
         return Entry(source.file, version, kind, error=str(error))
 
@@ -195,7 +204,9 @@ def _name(catalog: Catalog) -> None:
         # Records that claim one id go by their paths, so that each can still be cited.
         wanted, fallback = entry.id or stem(entry.file), stem(entry.file)
         is_free = len(by_file[fold(fallback)]) == 1 and (wanted == fallback or fallback not in claims)
-        catalog.ids.append(wanted if len(claims[wanted]) == 1 else fallback if is_free and entry.id else entry.file)
+        catalog.ids.append(
+            wanted if len(claims[wanted]) == 1 else fallback if is_free and entry.id else entry.file
+        )
     catalog.by_id = {name: record for record, name in enumerate(catalog.ids)}
     catalog.by_file, catalog.by_spelling = dict(by_file), dict(by_spelling)
     catalog.series = series_of(by_spelling)
@@ -241,4 +252,8 @@ def _place(catalog: Catalog) -> None:
         is_general = entry.kind == "rule" or (entry.kind in ("skill", "note") and not paths and not package)
         if is_general and catalog.status(record) in ("accepted", "unknown"):
             catalog.standing.append(record)
-    catalog.by_declared, catalog.by_mention, catalog.by_package = dict(declared), dict(mentioned), dict(packaged)
+    catalog.by_declared, catalog.by_mention, catalog.by_package = (
+        dict(declared),
+        dict(mentioned),
+        dict(packaged),
+    )

@@ -17,7 +17,9 @@ _DECISION_FOLDER = re.compile(
     r"(.*-)?(m?adrs?|rfcs?|rfds?)|(.*-)?decisions|(.*-)?decision-?(records?|logs?)|adr-.*"
     r"|design-?(docs?|documents|proposals|records)|(enhancement-)?proposals|enhancements|[kp]eps"
 )
-_INCIDENT_FOLDER = re.compile(r"(.*-)?post-?mortems?|incidents|incident-(reports?|reviews?|logs?)|outages|rcas?")
+_INCIDENT_FOLDER = re.compile(
+    r"(.*-)?post-?mortems?|incidents|incident-(reports?|reviews?|logs?)|outages|rcas?"
+)
 _DOCS_FOLDER = re.compile(r"(.*-)?docs?|documentation|notes|source|dev|developers?|contributing|architecture")
 _FOREIGN_FOLDER = re.compile(
     r"node-modules|vendor|third-?party|site-packages|(.*-)?(tests?|fixtures?)|test-?data|e2e|templates?"
@@ -59,11 +61,11 @@ def discover(tree: Tree, settings: RecordsConfig) -> tuple[list[Source], list[Pr
         return any(covers(pattern, path) for pattern in exclude)
 
     folder_links = (link for link in sorted(tree.symlinks) if _folder_kind(link) and not is_excluded(link))
-    include += [target + "/" for link in folder_links if not _is_text(link) and (target := follow(link))]
+    include += [target + "/" for link in folder_links if not is_markup(link) and (target := follow(link))]
     kinds = {
         path: kind
         for path in tree.versions
-        if _is_text(path) and (kind := _kind(path, include)) and not (exclude and is_excluded(path))
+        if is_markup(path) and (kind := _kind(path, include)) and not (exclude and is_excluded(path))
     }
     skills = tuple(path.rpartition("/")[0] + "/" for path in kinds if _is_bundled_skill(path))
     sources = []
@@ -83,7 +85,10 @@ def is_native(file: str) -> bool:
 
 def may_hold_rules(path: str) -> bool:
     """Whether a path that cannot be read at all is, by its place, a rule or a folder of them."""
-    return _plain(path) in (HOME_FOLDER, f"{HOME_FOLDER}/rules") or _folder_kind(path.rpartition("/")[0]) == "rule"
+    return (
+        _plain(path) in (HOME_FOLDER, f"{HOME_FOLDER}/rules")
+        or _folder_kind(path.rpartition("/")[0]) == "rule"
+    )
 
 
 def is_agent_rule(file: str) -> bool:
@@ -101,18 +106,27 @@ def package_of(folder: str) -> str:
     """The package whose own records this folder holds: `api/` for `api/docs/adr`, and `` for `docs/adr`."""
     parts = folder.split("/")
     for position, part in enumerate(map(_plain, parts)):
-        if part.startswith(".") or _DOCS_FOLDER.fullmatch(part) or _folder_kind("/".join(parts[: position + 1])):
+        if (
+            part.startswith(".")
+            or _DOCS_FOLDER.fullmatch(part)
+            or _folder_kind("/".join(parts[: position + 1]))
+        ):
             return "".join(f"{name}/" for name in parts[:position])
     return ""
 
 
-def _is_text(path: str) -> bool:
+def is_markup(path: str) -> bool:
     return path.lower().endswith(EXTENSIONS)
 
 
 def _is_bundled_skill(path: str) -> bool:
     """Whether the file is a skill with a folder of its own, in which other files are its resources."""
-    return path.lower().endswith("/skill.md") and is_native(path) and not path.lower().endswith("skills/skill.md") and path.count("/") > 1
+    return (
+        path.lower().endswith("/skill.md")
+        and is_native(path)
+        and not path.lower().endswith("skills/skill.md")
+        and path.count("/") > 1
+    )
 
 
 def _plain(name: str) -> str:

@@ -9,13 +9,18 @@ from contextgate.errors import InvalidInput
 from contextgate.records.patterns import split_list
 
 _OPENING = re.compile(r"\s*+(---|\+\+\+)[ \t]*\n")
-_CLOSING = {"---": re.compile(r"\n(?:---+|\.\.\.)[ \t]*(?:\n|\Z)"), "+++": re.compile(r"\n\+\+\+[ \t]*(?:\n|\Z)")}
+_CLOSING = {
+    "---": re.compile(r"\n(?:---+|\.\.\.)[ \t]*(?:\n|\Z)"),
+    "+++": re.compile(r"\n\+\+\+[ \t]*(?:\n|\Z)"),
+}
 _STARTS_WITH_KEY = re.compile(r"(?:[ \t]*+(?:#.*)?\n)*+[ \t]*+(?:[\"']?\w[\w -]{0,60}[\"']?[ \t]*[:=]|\{)")
 _VALUE = re.compile(r"^([\w-]+[ \t]*:[ \t]+|[ \t]*- +)(\S.*)", re.MULTILINE)
 # Plain to a person but not to YAML: a glob, a Markdown link, a title with a colon, a Windows path.
 _NEEDS_QUOTES = re.compile(r"[*`@%!]|\{[^:{}]*\}\S|\[[^\[\]]*\]\(|[^\"'\[{|>&].*:(?: |$)")
 _QUOTED = re.compile(r'"((?:[^"\\\n]|\\.)*+)"')
-_PATH_KEYS = re.compile(r"^(?:paths?|globs|affects|scope|apply_?to|forbid)\s*:.*(?:\n[ \t-].*)*", re.I | re.M)
+_PATH_KEYS = re.compile(
+    r"^(?:paths?|globs|affects|scope|apply_?to|forbid)\s*:.*(?:\n[ \t-].*)*", re.IGNORECASE | re.MULTILINE
+)
 
 
 def split(text: str, file: str) -> tuple[dict[str, Any], str]:
@@ -27,7 +32,9 @@ def split(text: str, file: str) -> tuple[dict[str, Any], str]:
     if not _STARTS_WITH_KEY.match(text, opening.end()):
         return {}, text
     if not closing:
-        raise InvalidInput(f"The front matter of {file} never ends.", f"Close it with a line of {opening[1]}.")
+        raise InvalidInput(
+            f"The front matter of {file} never ends.", f"Close it with a line of {opening[1]}."
+        )
     header, name = text[opening.end() : closing.start() + 1], f"The front matter of {file}"
     values = _yaml(header, name, opening[0].count("\n") + 1) if opening[1] == "---" else _toml(header, name)
     if not isinstance(values, dict):

@@ -11,7 +11,7 @@ from contextgate.records.markup import Document, plain
 from contextgate.records.summary import role_of
 
 _NAMES = {
-    "status": "status state statut estado stato статус ステータス 状態 状态 상태 currentstatus decisionstatus adrstatus",
+    "status": "status state statut estado stato статус ステータス 状態 状态 상태 currentstatus",
     "date": "date datum fecha data дата 日付 日期 날짜 created startdate decisiondate creationdate revdate",
     "updated": "updated updatedat lastupdated lastmodified",
     "title": "title titel titre título",
@@ -57,7 +57,9 @@ def read_title(document: Document) -> str | None:
     heading = plain(first.heading[:1000]).rstrip("#").strip()
     is_section = key_of(heading.rstrip(":")) in FIELDS or role_of(heading, exactly=True)
     has_peers = first.level > 1 and any(other.level <= first.level for other in document.sections[2:])
-    return None if is_section or (has_peers and role_of(heading) and not re.search(r"\d", heading)) else heading
+    return (
+        None if is_section or (has_peers and role_of(heading) and not re.search(r"\d", heading)) else heading
+    )
 
 
 def title_from_name(file: str) -> str:

@@ -78,7 +78,7 @@ class Index:
     def at(self, revision: str) -> "Index":
         """The records, links and configuration as of a commit."""
         if self._repository is None:
-            cause = f"{revision!r} cannot be read: {self.root} is not in a git repository, or git is not installed."
+            cause = f"{revision!r} cannot be read: {self.root} is not a git clone, or git is not installed."
             raise GitError(cause, "Work in a clone, with git on the PATH.")
         state = State(self._repository.require_commit(_text(revision, "revision")), {}, {}, dirty=False)
         view = Index(self.root, self._repository, self._shared.home)
@@ -118,7 +118,9 @@ class Index:
         [links] = self.links_for([path]).values()
         return links
 
-    def links_for(self, paths: Iterable[str | os.PathLike[str]], *, informing: bool = True) -> dict[str, list[Link]]:
+    def links_for(
+        self, paths: Iterable[str | os.PathLike[str]], *, informing: bool = True
+    ) -> dict[str, list[Link]]:
         """The links of each path, capped as one change. Without `informing`, only those that bind."""
         if isinstance(paths, str) or not isinstance(paths, Iterable):
             raise InvalidInput(f"{paths!r:.200} is not a list of paths.", "Put it in a list.")
@@ -143,9 +145,13 @@ class Index:
             broken = {entry.file for entry in snapshot.catalog.unused if entry.kind == "rule"}
             for problem in snapshot.problems:
                 if problem.file in broken or may_hold_rules(problem.file):
-                    raise InvalidInput(f"A record that may be a rule cannot be read. {problem.message}", file=problem.file)
+                    raise InvalidInput(
+                        f"A record that may be a rule cannot be read. {problem.message}", file=problem.file
+                    )
             entries = snapshot.catalog.entries
-            return snapshot.records(position for position in snapshot.catalog.standing if entries[position].rule)
+            return snapshot.records(
+                position for position in snapshot.catalog.standing if entries[position].rule
+            )
 
     def paths_in(self, text: str) -> list[str]:
         """The repository's files that a ticket or a stack trace names."""
@@ -157,7 +163,9 @@ class Index:
         with self._open() as snapshot:
             if snapshot.history is None:
                 return []
-            named = dict(zip(snapshot.named_commits, snapshot.records(snapshot.named_commits.values()), strict=True))
+            named = dict(
+                zip(snapshot.named_commits, snapshot.records(snapshot.named_commits.values()), strict=True)
+            )
             return snapshot.history.reintroduced(change, named)
 
     def _spell(self, path: str | os.PathLike[str], tree: Tree) -> str:
@@ -183,7 +191,9 @@ class Index:
                 sources, problems = discover(tree, settings.records)
                 catalog = self._shared.catalogs.get(tree, sources, settings.links)
                 commit, history = tree.state.commit, self._shared.history
-                self._snapshot = Snapshot(tree, catalog, history(commit) if history and commit else None, problems)
+                self._snapshot = Snapshot(
+                    tree, catalog, history(commit) if history and commit else None, problems
+                )
             yield self._snapshot
 
     def _files(self) -> tuple[Tree, Config]:

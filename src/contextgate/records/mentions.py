@@ -20,7 +20,9 @@ _LETTER = r"0-9A-Za-z_\u00c0-\u052f"
 _PART = rf"(?:[{_LETTER}@$+~.-]|(?<=/)\([\w.-]{{1,60}}\)(?=/)|(?<=/)\[{{1,2}}[\w.=]{{1,60}}\]{{1,2}})"
 _TOKEN = re.compile(rf"(?:{_PART}|/|::)++")
 _SPAN = re.compile(r"`([^`\n]{1,500})`")
-_SPACED_TARGET = re.compile(r"\]\(<?([^()<>\n\"]{1,300}\.\w{1,8})>?\)|\"([^\"\n]{1,200}/[^\"\n]{1,200}\.\w{1,8})\"")
+_SPACED_TARGET = re.compile(
+    r"\]\(<?([^()<>\n\"]{1,300}\.\w{1,8})>?\)|\"([^\"\n]{1,200}/[^\"\n]{1,200}\.\w{1,8})\""
+)
 _BRACES = re.compile(r"([^\s{}]*/[^\s{}]*)\{([\w./, -]+)\}([^\s{}]*)")
 _FILE_NAME = re.compile(r"(?=.*[^\W\d]{2})[^/]*\.[A-Za-z]\w*|[A-Z][a-z]+file")
 _DOTTED = re.compile(r"[A-Za-z_][\w-]+(?:(?:\.|::)[A-Za-z_][\w-]*)+")
@@ -62,7 +64,9 @@ def class_key(name: str) -> str:
 
 def pack(mentions: list[Mention]) -> str:
     """One string, which loads from the cache far faster than many lists."""
-    return "\n".join(f"{form}\t{text}\t{'w' * weak}\t{repository}" for form, text, weak, repository in mentions)
+    return "\n".join(
+        f"{form}\t{text}\t{'w' * weak}\t{repository}" for form, text, weak, repository in mentions
+    )
 
 
 def unpack(packed: str) -> list[Mention]:
@@ -72,7 +76,9 @@ def unpack(packed: str) -> list[Mention]:
 
 def find_mentions(document: Document, file: str) -> list[Mention]:
     folder = posixpath.dirname(file)
-    commands, code, whole = _PROMPT.findall(document.prose), [], []
+    commands = _PROMPT.findall(document.prose)
+    code: list[str] = []
+    whole: list[str] = []
 
     def set_aside(span: re.Match[str]) -> str:
         text = span[1].strip()
@@ -84,7 +90,11 @@ def find_mentions(document: Document, file: str) -> list[Mention]:
         return f" {text} "
 
     prose = _SPAN.sub(set_aside, _PROMPT.sub("", document.prose))
-    whole += [unquote(link or quoted) for link, quoted in _SPACED_TARGET.findall(prose) if "://" not in link + quoted]
+    whole += [
+        unquote(link or quoted)
+        for link, quoted in _SPACED_TARGET.findall(prose)
+        if "://" not in link + quoted
+    ]
     for language, text in document.blocks:
         for line in text.split("\n"):
             if "." in line or "/" in line:
@@ -105,7 +115,9 @@ def _expand(text: str) -> list[str]:
 
 
 def _scan(text: str, folder: str) -> Iterator[Mention]:
-    words = " ".join([word for word in text.split() if "/" in word or "." in word[:-1] or "\\" in word or "::" in word])
+    words = " ".join(
+        [word for word in text.split() if "/" in word or "." in word[:-1] or "\\" in word or "::" in word]
+    )
     for url in _URL.findall(words):
         if found := _REPOSITORY_URL.match(url):
             path = unquote(re.sub(r"\)(?!/).*", "", found["path"])).rstrip(".,;:")

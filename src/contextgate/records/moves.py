@@ -19,6 +19,8 @@ class Moves:
 
     def onward(self, old: str, record_file: str) -> list[str]:
         """The other places that now hold what the record meant by `old`."""
+        if old.endswith("/") and old in self._tree:
+            return []
         if old not in self._current:
             names = self._history.current_names(old) if self._history else []
             names = [self._staged.get(name, name) for name in names or [old]]
@@ -35,5 +37,5 @@ class Moves:
         return [path for path in old if f"/{path}".endswith("/" + tail) and path not in self._tree]
 
     def _is_no_older(self, path: str, than: str) -> bool:
-        born, other = (self._history and self._history.first_seen(name) for name in (path, than))
-        return bool(born and other and born >= other)
+        born, other = (self._history.added_in(name) if self._history else None for name in (path, than))
+        return bool(born and other and born.position >= other.position)

@@ -64,7 +64,9 @@ def parse(text: str, file: str, kind: Kind, version: str = "") -> Entry:
     successors = _references(stated, fields, "supersededby")
     if status == "superseded":
         successors += successors_in(all_status_text) or successors_in(document.prose)
-        successors = successors or references_in(all_status_text)[:1] * ("](" in all_status_text or "[[" in all_status_text)
+        successors = successors or references_in(all_status_text)[:1] * (
+            "](" in all_status_text or "[[" in all_status_text
+        )
     elif successors and status in ("accepted", "unknown"):
         status = "superseded"
     kind = _kind(front, file, kind)
@@ -84,7 +86,9 @@ def parse(text: str, file: str, kind: Kind, version: str = "") -> Entry:
         successors=successors,
         predecessors=_references(stated, fields, "supersedes") + predecessors_in(all_status_text),
         commits=_commits(front, document.prose),
-        mentions=pack(find_mentions(document, file)) if kind in ("decision", "incident") or is_native(file) else "",
+        mentions=pack(find_mentions(document, file))
+        if kind in ("decision", "incident") or is_native(file)
+        else "",
         doubts=_doubts(front, status_text, status) if is_native(file) else [],
     )
 
@@ -111,7 +115,9 @@ def _id(front: dict[str, Any], file: str) -> str:
     given = _texts(front, "id", file)
     name = " ".join(given).strip()
     if len(given) > 1 or len(name) > 200 or not name.isprintable() or name.lower().startswith("commit:"):
-        raise InvalidInput(f"{file} has the id {name!r:.80}, which cannot be cited.", "Use one like ADR-0007.")
+        raise InvalidInput(
+            f"{file} has the id {name!r:.80}, which cannot be cited.", "Use one like ADR-0007."
+        )
     return name
 
 
@@ -141,9 +147,13 @@ def _paths(front: dict[str, Any], file: str) -> list[str]:
         written += texts if isinstance(front.get(key), list) else split_list("\n".join(texts))
     for key in _LOOSE_PATH_KEYS:
         values = front[key] if isinstance(front.get(key), list) else [front.get(key)]
-        named = [[v.get(k) for k in ("path", "paths", "pattern")] if isinstance(v, dict) else v for v in values]
+        named = [
+            [v.get(k) for k in ("path", "paths", "pattern")] if isinstance(v, dict) else v for v in values
+        ]
         items = split_list("\n".join(flatten(named)))
-        written += [item for item in items if " " not in item or re.search(r"\w[/\\]\w.*(\.\w+|[/*])$", item[:500])]
+        written += [
+            item for item in items if " " not in item or re.search(r"\w[/\\]\w.*(\.\w+|[/*])$", item[:500])
+        ]
     try:
         return list(dict.fromkeys(map(clean_pattern, written)))
     except InvalidInput as error:
@@ -179,7 +189,9 @@ def _rule(front: dict[str, Any], file: str) -> list[Any]:
     tools = split_list("\n".join(_texts(front, "tools", file)))
     when = " ".join(_texts(front, "when", file)).strip()
     effect = _text(front.get("effect")).strip().lower()
-    example = "A rule has `tools: [refund]`, `when: args.amount > 100` (or `true`) and `effect: deny` or `approve`."
+    example = (
+        "A rule has `tools: [refund]`, `when: args.amount > 100` (or `true`) and `effect: deny` or `approve`."
+    )
     for key, value in zip(_RULE_KEYS, (tools, when, effect), strict=True):
         if not value:
             raise InvalidInput(f"The rule {file} has no `{key}`.", example)
@@ -216,7 +228,7 @@ def _doubts(front: dict[str, Any], status_text: str, status: Status) -> list[str
     if status == "unknown" and status_text.lower() not in ("", "unknown"):
         hint = suggest(status_text, get_args(Status))
         doubts.append(f"The status `{one_line(status_text, 60)}` is read as unknown. {hint}")
-    for key in front.keys() - {*_OUR_KEYS, *header.FIELDS, "id", "path", "commit"}:
-        if nearest := difflib.get_close_matches(key, _OUR_KEYS, n=1, cutoff=0.8):
-            doubts.append(f"The key `{one_line(key, 60)}` is ignored. Did you mean `{nearest[0]}`?")
-    return sorted(doubts)
+    for key in sorted(front.keys() - {*_OUR_KEYS, *header.FIELDS, "id", "path", "commit"}):
+        nearest = difflib.get_close_matches(key, _OUR_KEYS, n=1, cutoff=0.75)
+        doubts += [f"The key `{one_line(key, 60)}` is ignored. Did you mean `{name}`?" for name in nearest]
+    return doubts

@@ -8,8 +8,8 @@ from contextgate.records.mentions import Mention, class_key
 from contextgate.records.tree import Tree, fold, stem
 
 _SOURCE_EXTENSIONS = frozenset(
-    "py pyi java kt scala groovy clj cljc cljs cs fs go rs rb php ex exs erl hs swift dart ts tsx js jsx mjs vue"  # noqa: SIM905
-    " svelte c cc cpp h hpp".split()
+    "py pyi java kt scala groovy clj cljc cljs cs fs go rs rb php ex exs erl hs swift dart"  # noqa: SIM905
+    " ts tsx js jsx mjs vue svelte c cc cpp h hpp".split()
 )
 _HOSTED = re.compile(r"(?:\w+://[^/]+/|[\w.-]+@[\w.-]+:).*?(?P<name>[^/:]+?)(?:\.git)?/?")
 _TEST_FOLDER = re.compile(r"(^|/)(tests?|resources|testFixtures)/")
@@ -36,7 +36,7 @@ class Places:
         return []
 
     def is_ours(self, mention: Mention) -> bool:
-        """Whether a URL is to this repository. With no remote to go by, a path in a folder is evidence enough."""
+        """Whether a URL is to this repository. With no remote to go by, a path in a folder will do."""
         name = fold(mention.repository)
         if name == fold(self._tree.root.name) or name in self._names:
             return True
@@ -47,7 +47,9 @@ class Places:
         bare = path.rstrip("/")
         if found := next((place for place in (path, bare + "/") if place in self._tree), None):
             return found
-        return next((place for place in self._tree.ending_in(bare) if fold(place).rstrip("/") == fold(bare)), None)
+        return next(
+            (place for place in self._tree.ending_in(bare) if fold(place).rstrip("/") == fold(bare)), None
+        )
 
     def _from_root(self, reading: str, mention: Mention, *, is_shortened: bool) -> list[str]:
         found = self.exact(reading)
@@ -62,9 +64,11 @@ class Places:
         for place in (start + reading + ending for start in starts for ending in endings):
             if place in self._tree:
                 return [place]
-        found = [place for place in self._tree.ending_in(reading) if ("/" if place[-1] == "/" else "") in endings]
+        found = [
+            place for place in self._tree.ending_in(reading) if ("/" if place[-1] == "/" else "") in endings
+        ]
         same_case = [place for place in found if place.rstrip("/").endswith(reading)]
-        # Letter case is forgiven only in what is plainly a file's path, not in `Client/Server` or `Config.Go`.
+        # Letter case is forgiven only in what is plainly a file's path, and not in `Client/Server`.
         found = same_case or [place for place in found if "/" in reading and place[-1] != "/"]
         found = [place for place in found if place.startswith(starts[0])] or found
         return found if len(found) == 1 else []
@@ -73,7 +77,8 @@ class Places:
         found = [
             place
             for place in self._tree.named(reading.rpartition("/")[2])
-            if (place[-1] == "/" or _is_source(place)) and f"/{stem(place).rstrip('/')}".endswith("/" + reading)
+            if (place[-1] == "/" or _is_source(place))
+            and f"/{stem(place).rstrip('/')}".endswith("/" + reading)
         ]
         found = [place for place in found if not _TEST_FOLDER.search(place)] or found
         # A long name is its own evidence, and one package can span several source roots.

@@ -26,7 +26,9 @@ def without_extension(reference: str) -> str:
 
 
 def as_path(reference: str, folder: str = "") -> str:
-    return without_extension(posixpath.normpath(posixpath.join(folder, reference.replace("\\", "/"))).lstrip("/"))
+    return without_extension(
+        posixpath.normpath(posixpath.join(folder, reference.replace("\\", "/"))).lstrip("/")
+    )
 
 
 def spellings_of(entry: Entry) -> set[str]:
@@ -45,7 +47,13 @@ def spellings_of(entry: Entry) -> set[str]:
 def series_of(spellings: Iterable[str]) -> list[str]:
     """The prefixes of numbered records, such as `adr`."""
     numbered = (text.lstrip("~").partition("-") for text in spellings if text[-1].isdigit())
-    return sorted({word for word, _, rest in numbered if word.isalpha() and len(word) > 1 and rest.replace("-", "").isdigit()})
+    return sorted(
+        {
+            word
+            for word, _, rest in numbered
+            if word.isalpha() and len(word) > 1 and rest.replace("-", "").isdigit()
+        }
+    )
 
 
 class Citations:
@@ -54,7 +62,9 @@ class Citations:
     def __init__(self, series: list[str]) -> None:
         self.words = [*series, ".md", ".rst", ".adoc"]
         prefixes = "|".join(map(re.escape, series)) or "(?!)"
-        self._numbered = re.compile(rf"(?<![a-z0-9])(?:{prefixes})[-_ /]?#?\d{{1,8}}(?:-\d{{1,8}})*(?![a-z0-9]|\.\d)")
+        self._numbered = re.compile(
+            rf"(?<![a-z0-9])(?:{prefixes})[-_ /]?#?\d{{1,8}}(?:-\d{{1,8}})*(?![a-z0-9]|\.\d)"
+        )
 
     def find(self, text: str) -> list[str]:
         lowered = text.lower()

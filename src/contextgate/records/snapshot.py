@@ -20,7 +20,9 @@ from contextgate.text import decode, one_line
 
 
 class Snapshot:
-    def __init__(self, tree: Tree, catalog: Catalog, history: HistoryView | None, problems: list[Problem]) -> None:
+    def __init__(
+        self, tree: Tree, catalog: Catalog, history: HistoryView | None, problems: list[Problem]
+    ) -> None:
         self.tree = tree
         self.catalog = catalog
         self.history = history
@@ -33,8 +35,15 @@ class Snapshot:
 
     def records(self, positions: Iterable[int]) -> list[Record]:
         wanted = list(positions)
-        unread = {position: self.catalog.entries[position].file for position in wanted if position not in self._records}
-        sources = {position: self.tree.follow(file) if file in self.tree.symlinks else file for position, file in unread.items()}
+        unread = {
+            position: self.catalog.entries[position].file
+            for position in wanted
+            if position not in self._records
+        }
+        sources = {
+            position: self.tree.follow(file) if file in self.tree.symlinks else file
+            for position, file in unread.items()
+        }
         contents = self.tree.read(sources.values())
         for position, source in sources.items():
             if isinstance(content := contents[source], InvalidInput):
@@ -50,7 +59,11 @@ class Snapshot:
             return self.records(found)[0]
         if found:
             ids = tuple(self.catalog.ids[position] for position in found)
-            raise NotFound(f"`{reference}` could be any of: {one_line(', '.join(ids), 600)}.", "Use the full id.", candidates=ids)
+            raise NotFound(
+                f"`{reference}` could be any of: {one_line(', '.join(ids), 600)}.",
+                "Use the full id.",
+                candidates=ids,
+            )
         if self.history and (commit := self.history.record(reference)):
             return commit
         raise self._unknown(reference)
@@ -90,7 +103,7 @@ class Snapshot:
     @cached_property
     def named_commits(self) -> dict[str, int]:
         """The commits that records in force name, each with its record or that record's successor."""
-        named = {}
+        named: dict[str, int] = {}
         for position, entry in enumerate(self.catalog.entries):
             if entry.commits:
                 heir = self.binding.heir(position)
@@ -114,13 +127,18 @@ class Snapshot:
     def _declared_within(self, folder: str) -> list[Tie]:
         """Declarations that cover the folder or lie in it, whether or not their files exist yet."""
         inside = "" if folder == "./" else fold(folder)
-        keys = (key for key in self.catalog.by_declared if f"{key}/".startswith(inside) or inside.startswith(f"{key}/") or not key)
+        keys = (
+            key
+            for key in self.catalog.by_declared
+            if f"{key}/".startswith(inside) or inside.startswith(f"{key}/") or not key
+        )
         records = {record for key in keys for record in self.catalog.by_declared[key]}
         ties = [
             tie
             for record in records
             for tie in self.ties.declared(record)
-            if fold(tie.path).startswith(inside) or (not self.tree.size(folder) and covers(tie.path, folder + "any"))
+            if fold(tie.path).startswith(inside)
+            or (not self.tree.size(folder) and covers(tie.path, folder + "any"))
         ]
         return [tie._replace(firm=self.binding.binds(tie.record)) for tie in self.binding.handed_on(ties)]
 

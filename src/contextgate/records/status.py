@@ -8,22 +8,24 @@ from contextgate.models import Status
 _WORDS: dict[Status, str] = {
     "superseded": r"super[sc]eded|replaced|obsoleted by|ersetzt|abgelöst|remplacée?|reemplazad[oa]"
     r"|su[b]?stitu[ií]d[oa]|vervangen|заменен\w*|заменён|置換|置き換え|取代|대체",
-    "rejected": r"rejected|declined|reverted|withdrawn|abandoned|cancell?ed|refused|denied|dropped|rolled back"
-    r"|not (?:accepted|approved|adopted)|won.?t (?:do|fix)|abgelehnt|verworfen|rejetée?|refusée?|rechazad[oa]"
-    r"|rejeitad[oa]|rifiutat[oa]|afgewezen|отклон\w+|却下|不採用|撤回|拒绝|거부",
+    "rejected": r"rejected|declined|reverted|withdrawn|abandoned|cancell?ed|refused|denied|dropped"
+    r"|rolled back|not (?:accepted|approved|adopted)|won.?t (?:do|fix)|abgelehnt|verworfen|rejetée?|refusée?"
+    r"|rechazad[oa]|rejeitad[oa]|rifiutat[oa]|afgewezen|отклон\w+|却下|不採用|撤回|拒绝|거부",
     "deprecated": r"deprecated|obsolete|retired|outdated|archived|inactive|veraltet|obsolète|dépréciée?"
     r"|obsolet[oa]|устарел\w*|廃止|非推奨|废弃|弃用|폐기",
     "proposed": r"proposed|proposal|draft|pending|provisional|review|discussion|wip|in progress|open|deferred"
     r"|postponed|on hold|not yet \w+|vorgeschlagen|entwurf|proposée?|brouillon|propuest[oa]|propost[oa]"
     r"|borrador|voorgesteld|предлож\w+|черновик|提案|検討中|草案|提议|제안",
-    "accepted": r"accepted|approved|adopted|(?<!not )implemented|implementable|decided|agreed|active|final|done"
-    r"|completed?|merged|akzeptiert|angenommen|acceptée?|approuvée?|aceptad[oa]|aprobad[oa]|aceit[oa]"
+    "accepted": r"accepted|approved|adopted|(?<!not )implemented|implementable|decided|agreed|active|final"
+    r"|done|completed?|merged|akzeptiert|angenommen|acceptée?|approuvée?|aceptad[oa]|aprobad[oa]|aceit[oa]"
     r"|aprovad[oa]|accettat[oa]|geaccepteerd|принят\w*|承認|採用|採択|受理|接受|采纳|승인|채택",
 }
 _STATUS = re.compile("|".join(f"(?<![a-z])(?P<{name}>{words})(?![a-z])" for name, words in _WORDS.items()))
 _NOISE = re.compile(r"~~[^~\n]*~~|\]\([^)\n]{0,500}\)|^[ \t]*[-*] \[ \].*", re.MULTILINE)
 _DECORATION = re.compile(r"[\W\d_]*")
-_SUPERSEDED_BY = re.compile(r"(?:super[sc]eded|replaced|obsoleted)[\s*_-]{1,5}(?:by|in|with)\b(.{0,400})", re.I | re.S)
+_SUPERSEDED_BY = re.compile(
+    r"(?:super[sc]eded|replaced|obsoleted)[\s*_-]{1,5}(?:by|in|with)\b(.{0,400})", re.IGNORECASE | re.DOTALL
+)
 _SUPERSEDES = re.compile(r"\b(?:super[sc]edes|replaces|obsoletes)\b(.*)", re.IGNORECASE)
 _IN_PART = re.compile(r"\bpart(?:ly|ial|s? of)|\bin part\b|一部|部分", re.IGNORECASE)
 _REFERENCE = re.compile(
@@ -61,7 +63,11 @@ def predecessors_in(text: str) -> list[str]:
     """References after "supersedes", unless only a part is superseded."""
     lines = (line for line in text.split("\n") if not _IN_PART.search(line))
     found = (match[1] for line in lines if (match := _SUPERSEDES.search(line)))
-    return [reference for rest in found for reference in references_in(re.split(r"\. |;|。", rest)[0] if "](" not in rest else rest)]
+    return [
+        reference
+        for rest in found
+        for reference in references_in(re.split(r"\. |;|。", rest)[0] if "](" not in rest else rest)
+    ]
 
 
 def references_in(text: str) -> list[str]:

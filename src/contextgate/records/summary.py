@@ -12,10 +12,10 @@ _LEAST_PART = 120
 
 # For each role, its headings, the most telling first.
 _HEADINGS = {
-    "decision": "decision outcome|decisions?(?! drivers?| makers?| date| status)|chosen \\w+|entscheidung|décision"
-    "|decisión|decisão|decisione|besluit|решение|決定|意思決定|决策|决定|결정",
-    "abstract": "(?:executive |incident )?summary|abstract|tl;?dr|what happened|zusammenfassung|résumé|resumen"
-    "|サマリー?|概要|要約|摘要|요약",
+    "decision": "decision outcome|decisions?(?! drivers?| makers?| date| status)|chosen \\w+|entscheidung"
+    "|décision|decisión|decisão|decisione|besluit|решение|決定|意思決定|决策|决定|결정",
+    "abstract": "(?:executive |incident )?summary|abstract|tl;?dr|what happened|zusammenfassung|résumé"
+    "|resumen|サマリー?|概要|要約|摘要|요약",
     "proposal": "proposal|proposed \\w+|solution|resolution|recommendation|conclusion|overview",
     "reason": "rationale|justification|reasons?|reasoning|why|begründung|обоснование|理由|根拠",
     "cause": "root causes?|causes?|what went wrong|ursache|causa|причина|根本原因|直接原因|原因|원인",
@@ -23,15 +23,17 @@ _HEADINGS = {
     "|kontext|contexte|contexto|contesto|контекст|コンテキスト|背景|課題|上下文|배경|맥락",
     "lesson": "lessons?(?: learn\\w+)?|prevention|action items|再発防止策?|教訓",
     "status": "status|ステータス",
-    "other": "change ?log|table of contents|contents|toc|references|links|authors?|metadata|timeline|メタデータ"
-    "|consequences|(?:considered )?(?:options|alternatives)|decision drivers|release signoff checklist",
+    "other": "change ?log|table of contents|contents|toc|references|links|authors?|metadata|timeline"
+    "|メタデータ|consequences|(?:considered )?(?:options|alternatives)|decision drivers|release signoff.*",
 }
 _ROLE = re.compile("|".join(f"(?P<{role}>{words})(?![a-z])" for role, words in _HEADINGS.items()))
 _WHAT = ("decision", "abstract", "proposal")
 _WHY = ("reason", "cause", "context", "abstract")
 
 _NUMBERING = re.compile(r"[\W\d_]*+(?:the )?")
-_BOLD_HEADING = re.compile(r"^(?:\*\*([^*\n]{2,40})\*\*:?|(Context|Decision|Rationale|Consequences):)", re.M)
+_BOLD_HEADING = re.compile(
+    r"^(?:\*\*([^*\n]{2,40})\*\*:?|(Context|Decision|Rationale|Consequences):)", re.MULTILINE
+)
 _NOT_PROSE = re.compile(
     r"\s*+(?:\||\[[^\]]*\]:|\[!\w+\]|[-=*_]{3,}\s*$|:[\w -]+:|\{[:%]|import \S+ from)"
     r"|[\s*_-]*+(?:status|date|deciders?|authors?|tags|technical story|start date|feature name)[*_]*:",
@@ -54,7 +56,9 @@ def summarize(document: Document, kind: Kind, status: Status, stated: str = "") 
         return _cut(plain(stated), 1024)
     sections = list(_sections(document))
     texts = _by_role(sections)
-    opening = _prose([section for section in sections if role_of(section.heading, exactly=True) not in ("status", "other")])
+    opening = _prose(
+        [section for section in sections if role_of(section.heading, exactly=True) not in ("status", "other")]
+    )
     if kind not in ("decision", "incident"):
         return _cut(opening, MAX_BYTES)
     whats = ("abstract", "context") if kind == "incident" else _WHAT
@@ -109,14 +113,23 @@ def _prose(sections: list[Section]) -> str:
     kept = [line for line in lines if not _NOT_PROSE.match(line)]
     if not any(kept):
         kept = ["- " + line.strip("| ").replace("|", "–") for line in lines if re.match(r"\|.*\w", line)]
-    pieces = map(plain, "\n".join(_BULLET.sub("\n", line, count=1) if _BULLET.match(line) else line for line in kept).split("\n\n"))
-    return " ".join(piece + ("." if piece[-1].isalnum() or piece[-1] == "`" else "") for piece in pieces if piece)
+    pieces = map(
+        plain,
+        "\n".join(_BULLET.sub("\n", line, count=1) if _BULLET.match(line) else line for line in kept).split(
+            "\n\n"
+        ),
+    )
+    return " ".join(
+        piece + ("." if piece[-1].isalnum() or piece[-1] == "`" else "") for piece in pieces if piece
+    )
 
 
 def _share(parts: list[tuple[str, str, int]]) -> str:
     """Fit labelled texts into the limit by their weights. What a short one leaves goes to the others."""
     room, weights, cut = MAX_BYTES, sum(weight for *_, weight in parts), {}
-    for label, text, weight in sorted(parts, key=lambda part: len(part[1].encode(errors="replace")) / part[2]):
+    for label, text, weight in sorted(
+        parts, key=lambda part: len(part[1].encode(errors="replace")) / part[2]
+    ):
         cut[label] = label + _cut(text, max(room * weight // weights - len(label) - 1, _LEAST_PART))
         room, weights = room - len(cut[label].encode(errors="replace")) - 1, weights - weight
     return "\n".join(cut[label] for label, *_ in parts)

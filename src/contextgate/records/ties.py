@@ -10,7 +10,7 @@ from contextgate.git.tree import files_holding
 from contextgate.models import Via
 from contextgate.paths import covers, is_glob, is_lock_file
 from contextgate.records.catalog import KEY_PARTS, Catalog, key_for
-from contextgate.records.discovery import package_of
+from contextgate.records.discovery import is_markup, package_of
 from contextgate.records.history import Commit, HistoryView
 from contextgate.records.mentions import Mention, unpack
 from contextgate.records.moves import Moves
@@ -52,12 +52,20 @@ class Ties:
         names = [path, *self.moves.former(path)]
         folders = {fold(folder).rstrip("/") for name in names for folder in (name, *_above(name))}
         for record in {record for key in folders for record in self._catalog.by_declared.get(key, ())}:
-            if not any(covers(pattern[1:], path) for pattern in self._catalog.paths(record) if pattern[0] == "!"):
+            if not any(
+                covers(pattern[1:], path) for pattern in self._catalog.paths(record) if pattern[0] == "!"
+            ):
                 yield from (tie for tie in self.declared(record, with_former=True) if covers(tie.path, path))
         for key in {key for name in names for key in keys_of(name, KEY_PARTS)}:
             for record in self._catalog.by_mention.get(key, ()):
-                ties = (tie for mention in self._mentions(record)[key] for tie in self._settle(record, mention))
-                yield from (tie for tie in ties if tie.path == path or (tie.path[-1] == "/" and path.startswith(tie.path)))
+                ties = (
+                    tie for mention in self._mentions(record)[key] for tie in self._settle(record, mention)
+                )
+                yield from (
+                    tie
+                    for tie in ties
+                    if tie.path == path or (tie.path[-1] == "/" and path.startswith(tie.path))
+                )
         self.read_citations([path])
         yield from self._cited.get(path, ())
 
@@ -98,7 +106,9 @@ class Ties:
             is_text = isinstance(data, bytes) and b"\0" not in data[:8000] and not is_lock_file(path)
             text = data.decode(errors="replace") if isinstance(data, bytes) and is_text else ""
             cited = self._cited_in(text, path)
-            self._cited[path] = [Tie(record, path, "citation", f"is cited in {path}", True) for record in cited]
+            self._cited[path] = [
+                Tie(record, path, "citation", f"is cited in {path}", True) for record in cited
+            ]
 
     def _is_source(self, path: str) -> bool:
         return path in self._tree.versions and self._catalog.at_file(path) is None
@@ -130,7 +140,7 @@ class Ties:
 
     def _mentions(self, record: int) -> dict[str, list[Mention]]:
         if record not in self._readings:
-            self._readings[record] = by_key = defaultdict(list)
+            by_key = self._readings[record] = defaultdict[str, list[Mention]](list)
             for mention in unpack(self._catalog.entries[record].mentions):
                 for reading in mention.readings():
                     by_key[key_for(reading)].append(mention)
@@ -154,10 +164,19 @@ class Ties:
             for new in self.moves.onward(old, file):
                 reasons.setdefault(new, f"mentions {mention.text}, where {new} came from")
         for path, reason in reasons.items():
-            if self._catalog.at_file(path) is None and not file.startswith(path if path[-1] == "/" and path != package else "\0"):
+            if self._catalog.at_file(path) is None and not file.startswith(
+                path if path[-1] == "/" and path != package else "\0"
+            ):
                 breadth = self._tree.size(path) if path.endswith("/") else 1
                 is_ours = mention.form != "url" or self.places.is_ours(mention)
-                yield Tie(record, path, "mention", reason, is_ours and not mention.weak and breadth <= MAX_FOLDER_FILES, breadth)
+                yield Tie(
+                    record,
+                    path,
+                    "mention",
+                    reason,
+                    is_ours and not mention.weak and breadth <= MAX_FOLDER_FILES,
+                    breadth,
+                )
 
     def _former_places(self, mention: Mention, package: str) -> list[str]:
         """What a mention that matches nothing today may have meant."""
@@ -175,14 +194,16 @@ class Ties:
         return [path for path in gone if len(gone) == 1 or path in (reading, package + reading)]
 
     def _package(self, record: int, package: str) -> Tie:
-        return Tie(record, package, "folder", f"is kept in the package {package}", False, self._tree.size(package))
+        return Tie(
+            record, package, "folder", f"is kept in the package {package}", False, self._tree.size(package)
+        )
 
     def _committed(self, commit: Commit, paths: Iterable[str]) -> Iterator[Tie]:
         verbs = dict.fromkeys(self._cited_in(commit.message, None), "cited")
-        for file in commit.files:
-            record = self._catalog.at_file(file)
-            if record is not None and self._history and self._history.added_in(file) == commit:
-                verbs[record] = "added"
+        for file in filter(is_markup, commit.added):
+            for name in [file] if file in self._tree else self.moves.onward(file, file):
+                if (record := self._catalog.at_file(name)) is not None:
+                    verbs[record] = "added"
         for path in filter(self._is_source, paths) if verbs else ():
             for record, verb in verbs.items():
                 reason = f"was {verb} by {commit.id}, which also changed {path}"
@@ -195,11 +216,13 @@ class Ties:
         citing = files_holding(repository, commit, self._citations.words) if repository and commit else set()
         self.read_citations(sorted(citing.union(self._tree.state.on_disk)))
         ties = [tie for cited in self._cited.values() for tie in cited]
-        if self._history:
-            adding = self._history.small_commits_adding(entry.file for entry in self._catalog.entries)
-            for small in {*adding.values(), *self._history.small_commits_citing()}:
-                paths = [new for old in small.files for new in (old, *self.moves.onward(old, old))]
-                ties += self._committed(small, paths)
+        for small in self._history.small_commits() if self._history else ():
+            paths = (
+                new
+                for old in small.files
+                for new in ([old] if old in self._tree else self.moves.onward(old, old))
+            )
+            ties += self._committed(small, paths)
         by_record = defaultdict(list)
         for tie in sorted(ties):
             by_record[tie.record].append(tie)

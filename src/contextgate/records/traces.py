@@ -12,7 +12,9 @@ MAX_CHARACTERS = 2_000_000
 _PYTHON_FRAME = re.compile(r'File "([^"\n]{1,500})"')
 _JVM_FRAME = re.compile(r"\bat (?:[\w.@-]*/){0,2}([\w$.<>]{1,500})\(([\w$-]{1,200}\.\w{1,8}):?\d*\)")
 _PLACE = re.compile(r"(?<![^\s(\"'@=])(?:[a-z-]{1,20}://)?([^\s\"'@=]{1,500}?\.\w{1,8})(?:\?[^\s:]*)?:\d+")
-_DEPENDENCY = re.compile(r"/(node_modules|pkg/mod|lib/python[\d.]*(?!.*-packages/)|go/src(?!/\w+\.))/", re.I)
+_DEPENDENCY = re.compile(
+    r"/(node_modules|pkg/mod|lib/python[\d.]*(?!.*-packages/)|go/src(?!/\w+\.))/", re.IGNORECASE
+)
 
 
 def paths_in(text: str, tree: Tree, places: Places) -> list[str]:
@@ -23,7 +25,9 @@ def paths_in(text: str, tree: Tree, places: Places) -> list[str]:
         frames.append("/".join([*method.split(".")[:-2], file]))
     rest = _JVM_FRAME.sub(" ", _PYTHON_FRAME.sub(" ", text))
     frames += _PLACE.findall(rest)
-    found = [path for frame in dict.fromkeys(frames) for path in _frame(frame.replace("\\", "/"), tree, places)]
+    found = [
+        path for frame in dict.fromkeys(frames) for path in _frame(frame.replace("\\", "/"), tree, places)
+    ]
     for mention in find_mentions(Document(_PLACE.sub(" ", rest), ""), ""):
         is_from_elsewhere = mention.form == "path" and mention.text.startswith("/")
         named = places.find(mention) if mention.form != "class" else []

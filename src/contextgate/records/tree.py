@@ -29,7 +29,7 @@ _ON_DISK, _LINK_ON_DISK = "disk:", "disk:link:"
 
 
 class State(NamedTuple):
-    """All that tells one tree from another. `on_disk` gives a version for each path, or None if it is gone."""
+    """All that tells one tree from another. `on_disk` gives each path a version, or None if it is gone."""
 
     commit: str | None
     on_disk: dict[str, str | None]
@@ -103,7 +103,11 @@ class Tree:
     """Folders are spelled with a closing `/`. Each table is built when it is first needed."""
 
     def __init__(
-        self, root: Path, repository: Repository | None, state: State, listing: Callable[[str], git.Listing] | None
+        self,
+        root: Path,
+        repository: Repository | None,
+        state: State,
+        listing: Callable[[str], git.Listing] | None,
     ) -> None:
         self.root = root
         self.repository = repository

@@ -42,7 +42,7 @@ def write_record(
     except NotFound:
         raise InvalidInput(
             f"{file} was written, but is not read as a record.",
-            "Give it a name other than that of a README or a template, and see that [records] does not exclude it.",
+            "Do not name it like a README or a template, and see that [records] does not exclude it.",
         ) from None
 
 
