@@ -170,8 +170,11 @@ class OwnAttempt:
 
     def _insist(self, row: Row, change: Callable[[Row], Row], *, durable: bool = True) -> Row:
         """Write what is known of an action that ran, outlasting a short fault of the journal."""
-        for pause in pacing.retries(4):
-            with suppress(JournalError):
+        pauses = pacing.retries(4)
+        while True:
+            try:
                 return self._store.change(row, change, durable=durable)
-            time.sleep(pause)
-        return self._store.change(row, change, durable=durable)
+            except JournalError:
+                if (pause := next(pauses, None)) is None:
+                    raise
+                time.sleep(pause)

@@ -49,7 +49,7 @@ class Call:
                 return outcome.result
         except Exception as error:
             mark_as_leaving(error)
-            if isinstance(error, OutcomeUnknown | PostconditionFailed) and error.key == request.key:
+            if isinstance(error, OutcomeUnknown | PostconditionFailed) and error.details.get("key") == request.key:
                 telemetry.count("in_doubt")
             raise
 
@@ -82,6 +82,8 @@ class Call:
                 return None
 
     async def _start(self, row: Row) -> Landed | None:
+        if self._attempt and await self._wait_for_lock():  # only after a try, since the lock is usually free
+            return None
         self._attempt = attempt = OwnAttempt(self._request, self._runner)
         token = _inside.set((*_inside.get(), attempt.name))
         try:
@@ -96,7 +98,6 @@ class Call:
             raise
         finally:
             _inside.reset(token)
-        await self._wait_for_lock()
         return None
 
     async def _verify(self, row: Row) -> Landed | None:
@@ -161,14 +162,17 @@ class Call:
     def _result(self, row: Row) -> Any:
         return values.restore(row.key, row.result, self._request.returns)
 
-    async def _wait_for_lock(self) -> None:
+    async def _wait_for_lock(self) -> bool:
+        """Pause once if another key holds the lock. Gives whether one did."""
         lock = self._request.lock
         holder = await self._runner.store(self._ledger._holder, lock) if lock else None
-        if holder and holder.key != self._request.key:
-            self._refuse_if_inside(holder)
-            if not decisions.is_busy(holder):  # only a call with its key, or a person, can free the lock
-                raise refusals.in_progress(self._request.key, holder)
-            await self._wait_for(holder)
+        if holder is None or holder.key == self._request.key:
+            return False
+        self._refuse_if_inside(holder)
+        if not decisions.is_busy(holder):  # only a call with its key, or a person, can free the lock
+            raise refusals.in_progress(self._request.key, holder)
+        await self._wait_for(holder)
+        return True
 
     async def _wait_for(self, holder: Row) -> None:
         if not await self._runner.pause(self._polls):

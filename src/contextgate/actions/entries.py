@@ -71,7 +71,7 @@ def entry_of(stored: rows.Row, is_gone: decisions.IsGone) -> Entry:
         created_at=_time(row.created_at),
         updated_at=_time(row.updated_at),
         attempts=tuple(map(_attempt, row.attempts)),
-        resolutions=tuple(Resolution(**each._asdict() | {"at": _time(each.at)}) for each in row.resolutions),
+        resolutions=tuple(map(_resolution, row.resolutions)),
     )
 
 
@@ -86,6 +86,11 @@ def _attempt(attempt: rows.Attempt) -> Attempt:
         started_at=_time(attempt.started_at),
         ended_at=_time(ended_at) if ended_at else None,
     )
+
+
+def _resolution(resolution: rows.Resolution) -> Resolution:
+    attempt, state, by, reason, forced, at = resolution
+    return Resolution(attempt, state, by, reason, forced, _time(at))
 
 
 def _time(seconds: float) -> datetime:

@@ -41,7 +41,7 @@ class Ledger:
             self._database = Database.at(url) if isinstance(url, Path) else Database(url)
             self._database.revision()  # a journal that cannot be used should fail at start-up
         self._store = LedgerStore(self._database)
-        self._presence = Presence(self._database.file)
+        self._presence = Presence(self._database)
         self._must_warn = self._database.at_default and _is_short_lived_host()
 
     def seen(self, key: str) -> bool:
@@ -157,9 +157,12 @@ class Ledger:
 
     def _collect(self, older_than_s: float | None) -> int:
         """Remove spent lock files and, only if an age is given, resolved keys. Gives how many keys."""
-        unresolved = self._store.scan(UNRESOLVED, {})
-        self._presence.sweep({each.owner.file for row in unresolved for each in decisions.doubtful(row)})
+        self._presence.sweep(self._needed_files)
         return 0 if older_than_s is None else self._store.prune(older_than_s)
+
+    def _needed_files(self) -> set[str]:
+        attempts = (attempt for row in self._store.scan(UNRESOLVED, {}) for attempt in row.attempts)
+        return {attempt.owner.file for attempt in attempts if attempt.ended_at is None}
 
     def _read(self, key: str) -> Row:
         return self._store.read(check_name("idempotency key", key))

@@ -8,14 +8,15 @@ import logging
 import os
 import secrets
 import socket
-import time
 import weakref
-from collections.abc import Collection
+import zlib
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 from contextgate.journal import forks
+from contextgate.journal.database import Database
 from contextgate.journal.ledger_rows import Owner
 
 logger = logging.getLogger("contextgate")
@@ -24,9 +25,11 @@ logger = logging.getLogger("contextgate")
 class Presence:
     """This process's lock file for one journal. `open_calls` names the attempts that have no recorded end."""
 
-    def __init__(self, journal: Path | None) -> None:
-        # Both places outlive a reboot, and the first is shared by every container that shares the journal.
-        self._folder = Path(f"{journal}-owners" if journal else f"/var/tmp/contextgate-{os.getuid()}")
+    def __init__(self, database: Database) -> None:
+        # Both places outlive a reboot, and the first is seen by every container that shares the journal.
+        shared = f"/var/tmp/contextgate-{os.getuid()}"
+        self._folder = Path(f"{database.file}-owners" if database.file else shared)
+        self._prefix = "" if database.file else f"{zlib.crc32(database.name.encode()):08x}-"
         self._owner: Owner | None = None
         self._descriptor: int | None = None
         self.open_calls: set[str] = set()
@@ -40,14 +43,16 @@ class Presence:
                 forks.watch(self)
             return self._owner
 
-    def sweep(self, needed: Collection[str], *, older_than_s: float = 60) -> None:
+    def sweep(self, needed: Callable[[], Collection[str]]) -> None:
         """Remove the files of dead processes, except those that still have something to prove."""
-        for file in self._folder.glob("*.lock"):
+        free = set()
+        for file in self._folder.glob(f"{self._prefix}*.lock"):
             with suppress(OSError):
-                status = file.stat()
-                is_old = status.st_mtime <= time.time() - older_than_s
-                if is_old and str(file) not in needed and _is_free(file, status.st_ino):
-                    file.unlink()
+                if _is_free(file, file.stat().st_ino):
+                    free.add(str(file))
+        for name in free.difference(needed()):  # asked last, when the dead can have claimed nothing more
+            with suppress(OSError):
+                Path(name).unlink()
 
     def before_fork(self) -> None:
         """The parent keeps its lock."""
@@ -60,13 +65,14 @@ class Presence:
             self._owner, self._descriptor, self.open_calls = None, None, set()
 
     def _lock_a_file(self) -> tuple[str, int]:
-        file = self._folder / f"{secrets.token_hex(12)}.lock"
+        file = self._folder / f"{self._prefix}{secrets.token_hex(12)}.lock"
         try:
             self._folder.mkdir(exist_ok=True)
             self._descriptor = descriptor = os.open(file, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o644)
             self._leave = weakref.finalize(self, _leave, file, descriptor, self.open_calls)
             fcntl.flock(descriptor, fcntl.LOCK_EX)
             os.write(descriptor, file.name.encode())
+            os.fsync(descriptor)
         except OSError as error:
             logger.warning("If this process dies, its actions will look paused, not over: %s", error)
             return "", 0

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterable
 from types import FunctionType
-from typing import Any
+from typing import Any, TypeVar
 
 from contextgate.actions import pacing, values
 from contextgate.actions.ledger import Ledger
@@ -11,6 +11,8 @@ from contextgate.actions.runners import Runner, Unawaited, unawaited
 from contextgate.actions.terms import DEFAULT_TIMING, Absent, Landed, Timing, check_name
 from contextgate.errors import InvalidInput
 from contextgate.text import one_line
+
+T = TypeVar("T")
 
 
 class Request:
@@ -98,7 +100,7 @@ class Request:
         return f"`reconcile` gave a {type(answer).__name__}, not `Landed(result)` or `Absent()`."
 
 
-def _expect(name: str, value: Any, kind: type) -> Any:
+def _expect(name: str, value: object, kind: type[T]) -> T:
     if not isinstance(value, kind):
         raise InvalidInput(f"`{name}` is of type {type(value).__name__}.", f"Give a {kind.__name__}.")
     return value

@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from sqlalchemy import URL, Connection, NullPool, create_engine, event
+from sqlalchemy.dialects import sqlite
 from sqlalchemy.exc import DisconnectionError
 
 from contextgate.errors import InvalidInput, missing_extra
@@ -35,7 +36,7 @@ class SQLite:
             isolation_level="AUTOCOMMIT",
             hide_parameters=True,
         )
-        self.dialect = self._engine.dialect
+        self.dialect = sqlite.dialect(paramstyle="named")
         self._turn = threading.RLock()
         self._connection: Connection | None = None
         self._inode: int | None = None

@@ -128,6 +128,5 @@ def _transaction(backend: Backend, durable: bool) -> Iterator[Connection]:
 
 
 def _compile(statement: ClauseElement, backend: Backend) -> tuple[str, Mapping[str, Any]]:
-    dialect = type(backend.dialect)(paramstyle="named") if isinstance(backend, SQLite) else backend.dialect
-    compiled = statement.compile(dialect=dialect)
+    compiled = statement.compile(dialect=backend.dialect)
     return str(compiled), compiled.params or {}

@@ -80,9 +80,9 @@ class Log:
         records: Iterable[str] = (),
     ) -> str:
         """Store an entry, without its secrets, and give its id."""
-        id = id or secrets.token_hex(8)
+        entry_id = id or secrets.token_hex(8)
         row = {
-            "id": id,
+            "id": entry_id,
             "kind": kind,
             "at": time.time(),
             "task_id": task_id and _indexed(task_id),
@@ -98,7 +98,7 @@ class Log:
             seq = connection.execute(_ADD_ENTRY, row).scalar_one()
             if about:
                 connection.execute(_ADD_SUBJECTS, [{"seq": seq, "subject": subject} for subject in about])
-        return id
+        return entry_id
 
     def get(self, id: str) -> Entry:
         """The entry with this id, or the only one whose id starts with it."""
