@@ -36,7 +36,7 @@ def test_every_command_has_help(command, cli, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "said"),
     [
-        (["pakcet"], 'Did you mean "packet"'),
+        (["pakcet"], "Did you mean `packet`?"),
         (["packet", "--bugdet", "1"], "--bugdet"),
         (["-C", "nowhere", "records"], "nowhere"),
         (["-C"], "-C"),

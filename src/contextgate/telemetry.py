@@ -27,6 +27,14 @@ class Span:
         if self._span and choice in ("true", "span_only", "span_and_event"):
             self.set({key: redact_text(text)})
 
+    def fail(self, error: BaseException) -> None:
+        """Record an error by its type alone: its text is content."""
+        if self._span:
+            from opentelemetry.trace import StatusCode
+
+            self.set({"error.type": type(error).__qualname__})
+            self._span.set_status(StatusCode.ERROR)
+
     @property
     def trace_id(self) -> str | None:
         context = self._span and self._span.get_span_context()
@@ -40,7 +48,7 @@ def _in_use(signal: str, variable: str) -> bool:
 
 @contextmanager
 def span(name: str, attributes: Attributes) -> Iterator[Span]:
-    """Open a span under the current one. An error is recorded by type alone: its text is content."""
+    """Open a span under the current one."""
     if not _in_use("trace", "OTEL_PYTHON_TRACER_PROVIDER"):
         yield Span()
         return
@@ -53,8 +61,7 @@ def span(name: str, attributes: Attributes) -> Iterator[Span]:
         try:
             yield handle
         except Exception as error:
-            handle.set({"error.type": type(error).__qualname__})
-            opened.set_status(trace.StatusCode.ERROR)
+            handle.fail(error)
             raise
 
 

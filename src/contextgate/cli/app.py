@@ -8,12 +8,12 @@ import traceback
 from collections.abc import Iterator
 from contextlib import ExitStack, chdir, contextmanager
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, CycloptsError, Parameter, UnknownCommandError
 
 from contextgate import __version__
 from contextgate.cli.common import print_json, warn
 from contextgate.cli.exporting import exporting
-from contextgate.errors import ContextGateError, InvalidInput
+from contextgate.errors import ContextGateError, InvalidInput, suggest
 
 # name: (where it lives, what it does). A command returns its exit status, or None for 0.
 COMMANDS = {
@@ -95,6 +95,9 @@ def _messages_on_stderr() -> Iterator[None]:
 def _explain(error: Exception) -> ContextGateError:
     if isinstance(error, ContextGateError):
         return error
+    if isinstance(error, UnknownCommandError) and not error.command_chain:
+        name = (error.unused_tokens or [""])[0]
+        return InvalidInput(f"There is no command `{name}`.", suggest(name, COMMANDS))
     if isinstance(error, CycloptsError):
         error.verbose = False
         return InvalidInput(str(error), "See `contextgate COMMAND --help`.")
