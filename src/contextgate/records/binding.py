@@ -65,6 +65,7 @@ class Binding:
         age = -int(entry.date.replace("-", "") or 0)
         return (
             not tie.firm,
+            entry.is_imported,
             _ORDER.index(tie.via),
             tie.breadth,
             named,

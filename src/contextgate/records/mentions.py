@@ -17,7 +17,7 @@ _REPOSITORY_URL = re.compile(
 _IMPORT_PATH = re.compile(r"[\w-]+(?:\.[\w-]+)+/[^/]+/(?P<repository>[^/]+)/(?:v\d+/)?(?P<path>.+)")
 # Scripts without spaces run straight into a path, so their letters end one unless it is set off as code.
 _LETTER = r"0-9A-Za-z_\u00c0-\u052f"
-_PART = rf"(?:[{_LETTER}@$+~.-]|(?<=/)\([\w.-]{{1,60}}\)(?=/)|(?<=/)\[{{1,2}}[\w.=]{{1,60}}\]{{1,2}})"
+_PART = rf"(?:[{_LETTER}@$+~.-]|(?<![\w\]])\([\w.-]{{1,60}}\)(?=/)|(?<=/)\[{{1,2}}[\w.=]{{1,60}}\]{{1,2}})"
 _TOKEN = re.compile(rf"(?:{_PART}|/|::)++")
 _SPAN = re.compile(r"`([^`\n]{1,500})`")
 _SPACED_TARGET = re.compile(
@@ -38,7 +38,7 @@ _PROMPT = re.compile(r"\n[ \t]*+\$ .*")
 
 
 class Mention(NamedTuple):
-    """`form` is path, module, url or class. A `weak` one, such as a command's argument, never binds."""
+    """`form` is path, link, url, module or class. A `weak` one, such as a command's argument, never binds."""
 
     form: str
     text: str
@@ -53,6 +53,8 @@ class Mention(NamedTuple):
             parts = self.text.removeprefix("crate::").replace("::", ".").replace("-", "_").split(".")
             return ["/".join(parts[:end]) for end in range(len(parts), max(len(parts) - 3, 1), -1)]
         path = self.text.strip("/")
+        if self.form == "link":
+            return [path]
         rest = path.partition("/")[2]  # the first part may be the repository's name, or the end of a branch's
         return [path, rest] if "/" in rest else [path]
 
@@ -140,7 +142,7 @@ def _read(token: str, folder: str) -> Iterator[Mention]:
     if found := _IMPORT_PATH.fullmatch(token):
         yield Mention("url", found["path"], repository=found["repository"])
     if token.startswith("../"):
-        yield Mention("path", "/" + posixpath.normpath(f"{folder}/{token}") + "/" * token.endswith("/"))
+        yield Mention("link", posixpath.normpath(posixpath.join(folder, token)))
     tail = re.sub(r"^(?:(?:\.{1,3}|[@~])/)+", "", token.rpartition("/.../")[2])
     if re.search(r"[^\W\d]", tail):
         yield Mention("path", tail)

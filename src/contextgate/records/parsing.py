@@ -49,6 +49,7 @@ class Entry(NamedTuple):
     commits: list[str] = []  # noqa: RUF012
     mentions: str = ""
     doubts: list[str] = []  # noqa: RUF012
+    is_imported: bool = False
     error: str = ""
 
 
@@ -57,7 +58,9 @@ def parse(text: str, file: str, kind: Kind, version: str = "") -> Entry:
     front, body = front_matter.split(text, file)
     document = Document(body, file)
     stated = {header.FIELDS[key]: value for key, value in front.items() if key in header.FIELDS and value}
-    fields = header.read_fields(document)
+    # Anyone can comment on a pull request, so its text may not retire a record or name commits.
+    is_imported = "imported" in front
+    fields = {} if is_imported else header.read_fields(document)
     status_text = "\n".join(flatten(stated.get("status")))
     all_status_text = f"{status_text}\n\n{fields.get('status', '')}"
     status = read_status(status_text or fields.get("status", ""))
@@ -85,7 +88,8 @@ def parse(text: str, file: str, kind: Kind, version: str = "") -> Entry:
         aliases=flatten(front.get("aliases")),
         successors=successors,
         predecessors=_references(stated, fields, "supersedes") + predecessors_in(all_status_text),
-        commits=_commits(front, document.prose),
+        commits=_commits(front, "" if is_imported else document.prose),
+        is_imported=is_imported,
         mentions=pack(find_mentions(document, file))
         if kind in ("decision", "incident") or is_native(file)
         else "",

@@ -1,6 +1,7 @@
 """Settles which of a tree's files and folders a mention means."""
 
 import re
+from collections import Counter
 from functools import cached_property
 
 from contextgate.git.tree import remote_urls
@@ -12,6 +13,20 @@ _SOURCE_EXTENSIONS = frozenset(
     " ts tsx js jsx mjs vue svelte c cc cpp h hpp".split()
 )
 _HOSTED = re.compile(r"(?:\w+://[^/]+/|[\w.-]+@[\w.-]+:).*?(?P<name>[^/:]+?)(?:\.git)?/?")
+_FRONT_PAGES = (
+    "README.md",
+    "README.rst",
+    "README.adoc",
+    "CONTRIBUTING.md",
+    "go.mod",
+    "package.json",
+    "pyproject.toml",
+    "setup.py",
+    "Cargo.toml",
+    "pom.xml",
+)
+_GO_MODULE = re.compile(r"^module [^/\s]+/[^/\s]+/([^/\s]+)", re.MULTILINE)
+_PROJECT_URL = re.compile(r"git(?:hub|lab)\.com[/:][\w.-]+/([\w-]+(?:\.(?!git\b)[\w-]+)*)")
 _TEST_FOLDER = re.compile(r"(^|/)(tests?|resources|testFixtures)/")
 _WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 
@@ -27,7 +42,10 @@ class Places:
         for position, reading in enumerate(mention.readings()):
             if mention.form == "module":
                 found = self._module(reading)
-            elif position or mention.form == "url" or mention.text.startswith("/"):
+                if position:  # what holds a member is a file, or the one that a package starts with
+                    files = (place + "__init__.py" if place[-1] == "/" else place for place in found)
+                    found = [file for file in files if file in self._tree]
+            elif position or mention.form != "path" or mention.text.startswith("/"):
                 found = self._from_root(reading, mention, is_shortened=position > 0)
             else:
                 found = self._path(reading, mention.text.endswith("/"), (package, "", folder + "/"))
@@ -36,7 +54,7 @@ class Places:
         return []
 
     def is_ours(self, mention: Mention) -> bool:
-        """Whether a URL is to this repository. With no remote to go by, a path in a folder will do."""
+        """Whether a URL is to this repository. With no name to go by, a path in a folder will do."""
         name = fold(mention.repository)
         if name == fold(self._tree.root.name) or name in self._names:
             return True
@@ -56,7 +74,7 @@ class Places:
         if found is None or (mention.form == "url" and "/" not in reading and not self.is_ours(mention)):
             return []
         # `/users` is more likely a route than a folder, and `x/src/lib` a folder somewhere else.
-        may_be_folder = (mention.form == "url" or mention.text.endswith("/")) and not is_shortened
+        may_be_folder = (mention.form != "path" or mention.text.endswith("/")) and not is_shortened
         return [found] if may_be_folder or not found.endswith("/") else []
 
     def _path(self, reading: str, is_folder: bool, starts: tuple[str, ...]) -> list[str]:
@@ -92,9 +110,17 @@ class Places:
 
     @cached_property
     def _names(self) -> set[str]:
-        """What the repository is called where it is hosted."""
+        """What the repository is called: by its remotes or its Go module, else by its front pages."""
         urls = remote_urls(self._tree.repository) if self._tree.repository else []
-        return {fold(found["name"]) for url in urls if (found := _HOSTED.fullmatch(url))}
+        names = [found["name"] for url in urls if (found := _HOSTED.fullmatch(url))]
+        pages = self._tree.read(page for page in _FRONT_PAGES if page in self._tree)
+        texts = {
+            page: data.decode(errors="replace") for page, data in pages.items() if isinstance(data, bytes)
+        }
+        names += _GO_MODULE.findall(texts.pop("go.mod", ""))
+        linked = Counter(_PROJECT_URL.findall("\n".join(texts.values()).lower()))
+        names += [name for name, count in linked.most_common(1) if count >= 3 and not names]
+        return set(map(fold, names))
 
 
 def _is_source(path: str) -> bool:

@@ -35,13 +35,19 @@ def spellings_of(entry: Entry) -> set[str]:
     """Its id, its name and its aliases, and with a `~` the weaker ones that come from its number."""
     name = own_name(entry.file)
     given = {spelling(text) for text in (entry.id, name, *entry.aliases)}
-    in_series = _SERIES_FOLDER.search(entry.file.lower()) or (entry.file.startswith("text/") and (0, "rfc"))
+    in_series = _SERIES_FOLDER.search(re.sub("^text/", "rfc/", entry.file.rpartition("/")[0].lower() + "/"))
     usual = in_series[1] if in_series else {"decision": "adr"}.get(entry.kind, entry.kind)
-    for text in (entry.id.lower(), name.lower()):
-        if (serial := _SERIAL.match(text)) and not _DATED.match(text):
-            series, number = serial[1] or usual, spelling(serial[2])
-            given |= {f"~{series}-{number}", f"~{number}", f"~{usual}-{spelling(text)}"}
+    for series, number in filter(None, map(serial_of, (entry.id, name))):
+        given |= {f"~{series or usual}-{number}", f"~{number}"}
+    if name[:1].isdigit():
+        given.add(f"~{usual}-{spelling(name)}")
     return given - {""}
+
+
+def serial_of(name: str) -> tuple[str, str] | None:
+    """The prefix and the number that a name starts with: `adr` and `7` for `ADR-0007-no-retry`."""
+    found = _SERIAL.match(name.lower())
+    return (found[1] or "", spelling(found[2])) if found and not _DATED.match(name) else None
 
 
 def series_of(spellings: Iterable[str]) -> list[str]:

@@ -69,7 +69,7 @@ class Snapshot:
         raise self._unknown(reference)
 
     def links_for(self, paths: list[str], *, informing: bool) -> dict[str, list[Link]]:
-        files = {path: self.tree.under(path) if path.endswith("/") else [path] for path in paths}
+        files = {path: self.tree.files_at(path) for path in paths}
         every = sorted({file for listed in files.values() for file in listed})
         self.ties.read_citations(every)
         by_file = self.binding.for_change({file: self.capped(file) for file in every})
@@ -116,7 +116,7 @@ class Snapshot:
             return False
         if tie.via == "declared":
             return True
-        files = self.tree.under(tie.path) if tie.path.endswith("/") else [tie.path]
+        files = self.tree.files_at(tie.path)
         return any(other.firm and other.record == tie.record for file in files for other in self.capped(file))
 
     def _loose_ties(self, file: str) -> list[Tie]:

@@ -45,7 +45,8 @@ def read_status(text: str) -> Status:
         is_menu = len(set(names)) > 2 or (line.startswith(">") and '"' in line)
         if not names or is_menu:
             continue
-        leads = _DECORATION.fullmatch(line, 0, found[0].start())
+        is_aside = names[0] == "accepted" and re.match(r"\W*(by|in)\b", line[found[0].end() :])
+        leads = _DECORATION.fullmatch(line, 0, found[0].start()) and not is_aside
         if status == "unknown" or (leads and names[0] != "proposed" and status in ("proposed", "accepted")):
             status = names[-1] if "→" in line or "->" in line else names[0]
             if status == "accepted" and _SUPERSEDED_BY.search(line) and not _IN_PART.search(line):

@@ -21,6 +21,8 @@ from contextgate.records.tree import Tree, fold
 
 MAX_FOLDER_FILES = 50
 
+_ILLUSTRATIONS = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".pdf", ".drawio", ".puml", ".excalidraw")
+
 
 class Tie(NamedTuple):
     """A link before the caps. A `firm` one may bind. `breadth` counts the files that it covers."""
@@ -59,7 +61,7 @@ class Ties:
         for key in {key for name in names for key in keys_of(name, KEY_PARTS)}:
             for record in self._catalog.by_mention.get(key, ()):
                 ties = (
-                    tie for mention in self._mentions(record)[key] for tie in self._settle(record, mention)
+                    tie for mention in self._mentions(record)[key] for tie in self.settle(record, mention)
                 )
                 yield from (
                     tie
@@ -81,7 +83,7 @@ class Ties:
         entry = self._catalog.entries[record]
         yield from self.declared(record)
         for mention in unpack(entry.mentions):
-            yield from self._settle(record, mention)
+            yield from self.settle(record, mention)
         yield from self._from_elsewhere.get(record, ())
         if package := package_of(posixpath.dirname(entry.file)):
             yield self._package(record, package)
@@ -93,7 +95,7 @@ class Ties:
             if pattern.startswith("!"):
                 continue
             reason = f"declares {pattern}" if pattern in entry.paths else f"is linked to {pattern} in [links]"
-            here, onward = self._locate(pattern, entry.file)
+            here, onward = self.locate(pattern, entry.file)
             if here or with_former or not onward:
                 yield self._declaration(record, here or pattern, reason)
             for path in onward:
@@ -117,7 +119,7 @@ class Ties:
         found = (self._catalog.find(reference, near) for reference in self._citations.find(text))
         return {records[0] for records in found if len(records) == 1}
 
-    def _locate(self, pattern: str, record_file: str) -> tuple[str | None, list[str]]:
+    def locate(self, pattern: str, record_file: str) -> tuple[str | None, list[str]]:
         """The pattern as the tree spells it, and where what it named has gone."""
         here = self.places.exact(pattern)
         if here or not is_glob(pattern):
@@ -146,7 +148,7 @@ class Ties:
                     by_key[key_for(reading)].append(mention)
         return self._readings[record]
 
-    def _settle(self, record: int, mention: Mention) -> list[Tie]:
+    def settle(self, record: int, mention: Mention) -> list[Tie]:
         if (record, mention) not in self._settled:
             self._settled[record, mention] = list(self._ties_from(record, mention))
         return self._settled[record, mention]
@@ -164,19 +166,18 @@ class Ties:
             for new in self.moves.onward(old, file):
                 reasons.setdefault(new, f"mentions {mention.text}, where {new} came from")
         for path, reason in reasons.items():
-            if self._catalog.at_file(path) is None and not file.startswith(
-                path if path[-1] == "/" and path != package else "\0"
+            # Records name each other, their own folder and their illustrations, and govern none of them.
+            is_own_folder = path.endswith("/") and file.startswith(path) and not package.startswith(path)
+            if (
+                is_own_folder
+                or path.lower().endswith(_ILLUSTRATIONS)
+                or self._catalog.at_file(path) is not None
             ):
-                breadth = self._tree.size(path) if path.endswith("/") else 1
-                is_ours = mention.form != "url" or self.places.is_ours(mention)
-                yield Tie(
-                    record,
-                    path,
-                    "mention",
-                    reason,
-                    is_ours and not mention.weak and breadth <= MAX_FOLDER_FILES,
-                    breadth,
-                )
+                continue
+            breadth = self._tree.size(path) if path.endswith("/") else 1
+            is_firm = not mention.weak and breadth <= MAX_FOLDER_FILES
+            is_firm = is_firm and (mention.form != "url" or self.places.is_ours(mention))
+            yield Tie(record, path, "mention", reason, is_firm, breadth)
 
     def _former_places(self, mention: Mention, package: str) -> list[str]:
         """What a mention that matches nothing today may have meant."""
@@ -186,7 +187,7 @@ class Ties:
         if mention.text.endswith("/") or "." not in reading.rpartition("/")[2]:
             is_route = mention.text.startswith("/") and not mention.text.endswith("/")
             return [] if is_route else [reading + "/", reading]
-        if mention.form == "url" or mention.text.startswith("/"):
+        if mention.form != "path" or mention.text.startswith("/"):
             return [reading] if "/" in reading else []
         if self._tree.ending_in(reading):  # not gone, but ambiguous
             return [reading] if "/" in reading else []

@@ -129,6 +129,10 @@ class Tree:
     def under(self, folder: str) -> list[str]:
         return self._sorted[self._span(folder)]
 
+    def files_at(self, path: str) -> list[str]:
+        """The files in a folder, or else the path itself."""
+        return self.under(path) if path.endswith("/") else [path]
+
     def size(self, folder: str) -> int:
         """How many files the folder holds, at any depth."""
         span = self._span(folder)

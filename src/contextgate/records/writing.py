@@ -68,7 +68,7 @@ def compose(
         raise InvalidInput(f"{name!r:.80} cannot name a record.", "Use letters, digits, `-`, `_` and `.`.")
     file = f"{HOME_FOLDER}/{_FOLDERS[kind]}{name.removesuffix('.md')}.md"
     patterns = [clean_pattern(relative(path, root)) for path in paths]
-    front = {"kind": kind, "status": "accepted", **(fields or {}), "paths": patterns}
+    front = {"id": "", "kind": kind, "status": "accepted", "date": "", "paths": patterns, **(fields or {})}
     header = "".join(f"{key}: {_yaml(value)}\n" for key, value in front.items() if value)
     text = f"---\n{header}---\n# {' '.join(title.split())}\n\n{body.strip()}".rstrip() + "\n"
     text = text.replace("\0", "").encode(errors="replace").decode()
@@ -95,6 +95,16 @@ def save(root: Path, file: str, text: str, *, replace: bool) -> None:
         if os.path.lexists(target) and not replace:
             raise InvalidInput(f"{file} already exists.", "Edit it, or choose another title.") from None
         raise InvalidInput(f"{file} cannot be written: {error.strerror}.", "Check the folder.") from None
+
+
+def next_id(index: Index, series: str) -> str:
+    """One past the highest number in use under this prefix, in any folder."""
+    numbered = re.compile(rf"~{series.lower()}-(\d{{1,6}})")
+    with index._open() as snapshot:
+        taken = [
+            int(found[1]) for name in snapshot.catalog.by_spelling if (found := numbered.fullmatch(name))
+        ]
+    return f"{series}-{max(taken, default=0) + 1:04}"
 
 
 def slug(title: str) -> str:

@@ -1,0 +1,38 @@
+"""`contextgate import`"""
+
+import sys
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from contextgate.cli.common import Json, print_json, read_text, say
+from contextgate.errors import InvalidInput
+from contextgate.records.pulls import HOW_TO_EXPORT
+from contextgate.workflow.authoring import import_pulls
+from contextgate.workflow.workspace import Workspace
+
+
+def import_(*files: Annotated[str, Parameter(allow_leading_hyphen=True)], json: Json = False) -> None:
+    """Turn pull-request threads into records in records/pulls/.
+
+    Export them with `gh pr view` or `gh pr list --state all`, and
+    `--json number,title,body,state,url,files,comments,reviews,closedAt,createdAt`.
+
+    Parameters
+    ----------
+    files
+        The JSON that `gh` printed. The default, or -, is standard input.
+    """
+    if not files and sys.stdin.isatty():
+        raise InvalidInput("There is nothing to import.", HOW_TO_EXPORT)
+    texts = {"standard input" if file == "-" else file: read_text(file) for file in files or ["-"]}
+    with Workspace() as workspace:
+        imported = import_pulls(workspace, texts)
+    if json:
+        print_json({"records": [one._asdict() for one in imported]})
+        return
+    for file, outcome in imported:
+        why = " (it was edited, or holds more than this export)" if outcome == "kept" else ""
+        say(f"{outcome} {file}{why}")
+    if not imported:
+        say("The input holds no pull request.")

@@ -1,0 +1,190 @@
+"""Looks for what is wrong with a project's records, and for what would make them more useful."""
+
+import posixpath
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from contextgate.models import Severity
+from contextgate.paths import covers, is_glob, is_prose
+from contextgate.records.binding import PER_FILE
+from contextgate.records.discovery import is_markup, own_name
+from contextgate.records.index import Index
+from contextgate.records.mentions import unpack
+from contextgate.records.patterns import fixed_part
+from contextgate.records.references import serial_of
+from contextgate.records.snapshot import Snapshot
+from contextgate.records.ties import MAX_FOLDER_FILES
+from contextgate.records.tree import HOME_FOLDER, stem
+from contextgate.text import one_line
+
+_SUGGESTIONS = 3
+_DOCUMENTS = (".txt", ".yaml", ".yml", ".json", ".toml", ".org", ".html", ".doc", ".docx", ".pdf")
+
+
+class Diagnosis(NamedTuple):
+    """An `error` is a fault that leaves a record without its effect; a `warning` is advice."""
+
+    code: str
+    severity: Severity
+    message: str
+    record: str | None = None
+    path: str | None = None
+
+
+def examine(index: Index) -> list[Diagnosis]:
+    with index._open() as snapshot:
+        found = [Diagnosis("unreadable", "error", message, path=file) for file, message in snapshot.problems]
+        for check in (_paths, _dead_mentions, _successors, _twins, _doubts, _unlinked, _capped, _reverted):
+            found += check(snapshot)
+        return found
+
+
+def _paths(snapshot: Snapshot) -> Iterator[Diagnosis]:
+    tree, catalog = snapshot.tree, snapshot.catalog
+    for position, entry in enumerate(catalog.entries):
+        record = catalog.ids[position]
+        for pattern in catalog.paths(position) if catalog.status(position) != "deprecated" else ():
+            here, onward = snapshot.ties.locate(pattern, entry.file)
+            if here and is_glob(here) and here not in tree:
+                files = tree.under((fixed_part(here) or ".") + "/")
+                here = next((file for file in files if covers(here, file)), None)
+            if here or pattern.startswith("!"):
+                continue
+            if onward:
+                message = f"{entry.file} declares {pattern}, which is now {_some(onward)}. Update it."
+                yield Diagnosis("moved_path", "warning", message, record, pattern)
+                continue
+            alike = tree.named(stem(pattern.rstrip("/").rpartition("/")[2]))
+            hint = f"Did you mean {_some(alike)}?" if alike else "Correct or remove it."
+            severity: Severity = "warning" if catalog.status(position) == "proposed" else "error"
+            message = f"{entry.file} declares {pattern}, which matches no file. {hint}"
+            yield Diagnosis("dead_path", severity, message, record, pattern)
+
+
+def _dead_mentions(snapshot: Snapshot) -> Iterator[Diagnosis]:
+    history = snapshot.history
+    for position, entry in enumerate(snapshot.catalog.entries):
+        if history and snapshot.binding.binds(position):
+            named = (
+                mention for mention in unpack(entry.mentions) if "/" in mention.text and not mention.weak
+            )
+            lost = (mention.text for mention in named if not snapshot.ties.settle(position, mention))
+            if gone := [path for path in lost if path not in snapshot.tree and history.last_changed(path)]:
+                message = f"{entry.file} mentions {_some(gone)}, since deleted. Declare what it covers now."
+                yield Diagnosis("dead_mention", "warning", message, snapshot.catalog.ids[position], gone[0])
+
+
+def _successors(snapshot: Snapshot) -> Iterator[Diagnosis]:
+    catalog = snapshot.catalog
+    for position, entry in enumerate(catalog.entries):
+        has_successor = catalog.successor(position) is not None
+        named = [name for name in entry.successors if "://" not in name]
+        unknown = [
+            name for name in entry.predecessors if "://" not in name and not catalog.find(name, entry.file)
+        ]
+        severity: Severity = "error"
+        if has_successor and not catalog.heirs(position):
+            cause = "is in a chain of successors that loops. Let the newest one stand"
+        elif named and not has_successor:
+            cause = f"is superseded by `{one_line(named[0])}`, which names no single other record. Correct it"
+        elif entry.status == "superseded" and not has_successor:
+            severity = "warning"
+            cause = "is superseded by no record, so it still binds. Add `superseded_by`, or deprecate it"
+        elif unknown:
+            severity, cause = "warning", f"supersedes `{one_line(unknown[0])}`, which names no record"
+        else:
+            continue
+        yield Diagnosis(
+            "broken_successor", severity, f"{entry.file} {cause}.", catalog.ids[position], entry.file
+        )
+
+
+def _twins(snapshot: Snapshot) -> Iterator[Diagnosis]:
+    by_id, by_number = defaultdict(list), defaultdict(list)
+    for entry in snapshot.catalog.entries:
+        if entry.id:
+            by_id[entry.id.casefold()].append(entry)
+        elif serial := serial_of(own_name(entry.file)):
+            by_number[posixpath.dirname(entry.file), serial].append(entry)
+    for first, *others in by_id.values():
+        if others:
+            message = (
+                f"{first.file} shares the id {first.id} with {_some([e.file for e in others])}. Change one."
+            )
+            yield Diagnosis("duplicate_id", "error", message, first.id, first.file)
+    for first, *others in by_number.values():
+        if others:
+            message = f"{first.file} shares its number with {_some([e.file for e in others])}. Renumber one."
+            yield Diagnosis("duplicate_number", "warning", message, path=first.file)
+
+
+def _doubts(snapshot: Snapshot) -> Iterator[Diagnosis]:
+    for record, entry in zip(snapshot.catalog.ids, snapshot.catalog.entries, strict=True):
+        for doubt in entry.doubts:
+            yield Diagnosis("doubtful_field", "warning", f"{entry.file}: {doubt}", record, entry.file)
+    accounted = {entry.file for entry in snapshot.catalog.entries} | {file for file, _ in snapshot.problems}
+    for file in snapshot.tree.under(HOME_FOLDER + "/"):
+        is_document = is_markup(file) or file.lower().endswith(_DOCUMENTS)
+        is_expected = (
+            file in accounted or "/skills/" in file or own_name(file) != stem(file).rpartition("/")[2]
+        )
+        if is_document and not is_expected:
+            cause = "it is excluded, or named like a template" if is_markup(file) else "save it as Markdown"
+            yield Diagnosis("not_read", "warning", f"{file} is not read as a record: {cause}.", path=file)
+
+
+def _unlinked(snapshot: Snapshot) -> Iterator[Diagnosis]:
+    for position, entry in enumerate(snapshot.catalog.entries):
+        links = snapshot.links_of(position) if snapshot.binding.binds(position) else None
+        if links is None or any(link.via in ("declared", "mention", "citation") for link in links):
+            continue
+        linked = [link.path for link in links if not is_prose(link.path)]
+        likely = list(dict.fromkeys(linked or _named_like(entry.title, snapshot)))[:_SUGGESTIONS]
+        hint = f"Perhaps `paths: [{', '.join(likely)}]`." if likely else "Give it `paths`."
+        message = f"{entry.file} names no file, so it binds nothing. {hint}"
+        yield Diagnosis("unlinked", "warning", message, snapshot.catalog.ids[position], entry.file)
+
+
+def _named_like(title: str, snapshot: Snapshot) -> list[str]:
+    """Files and folders named after a word of the title. A guess for a person to weigh, and never a link."""
+    words = set(re.findall(r"[^\W\d]{4,}", title.lower()))
+    found = (snapshot.tree.named(word) + snapshot.tree.named(word + "s") for word in sorted(words))
+    places = [
+        place for named in found if len(named) <= _SUGGESTIONS for place in named if not is_prose(place)
+    ]
+    return sorted(places, key=lambda place: (-sum(word in place.lower() for word in words), len(place)))
+
+
+def _capped(snapshot: Snapshot) -> Iterator[Diagnosis]:
+    counts: Counter[str] = Counter()
+    for position in range(len(snapshot.catalog.entries)):
+        places = {
+            tie.path for tie in snapshot.ties.of(position) if tie.firm and tie.breadth <= MAX_FOLDER_FILES
+        }
+        counts.update({file for place in places for file in snapshot.tree.files_at(place)})
+    for file in sorted(file for file, count in counts.items() if count > PER_FILE):
+        binding = {tie.record for tie in snapshot.capped(file) if tie.firm}
+        over = (tie.record for tie in snapshot.eligible(file) if tie.firm and tie.record not in binding)
+        if hidden := [snapshot.catalog.ids[position] for position in dict.fromkeys(over)]:
+            message = (
+                f"{file} is over the cap of {PER_FILE} inferred links, which hides {_some(hidden)} from "
+                "the gate. Declare the path in those that must bind it."
+            )
+            yield Diagnosis("capped", "warning", message, path=file)
+
+
+def _reverted(snapshot: Snapshot) -> Iterator[Diagnosis]:
+    for file, reverts in snapshot.history.often_reverted().items() if snapshot.history else ():
+        if not any(tie.firm for tie in snapshot.capped(file)):
+            message = (
+                f"{file} has had {len(reverts)} reverts ({_some([revert.id for revert in reverts])}), and no "
+                "record binds it. Write down why with `contextgate new`."
+            )
+            yield Diagnosis("often_reverted", "warning", message, path=file)
+
+
+def _some(names: list[str]) -> str:
+    more = len(names) - _SUGGESTIONS
+    return ", ".join(names[:_SUGGESTIONS]) + (f" and {more} more" if more > 0 else "")
