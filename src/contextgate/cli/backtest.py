@@ -29,10 +29,8 @@ def backtest(*revisions: Annotated[str, Parameter(name="RANGE")], json: Json = F
     else:
         if result.commits:
             print_table(("COMMIT", "DATE", "SEVERITY", "SUBJECT", "REVERTED IN"), map(_cells, result.commits))
-        warned = {row.commit for row in result.commits} - stopped
-        say(
-            f"Commits checked: {result.checked:,}. Stopped: {len(stopped):,}. Only warned about: {len(warned):,}."
-        )
+        warned = len({row.commit for row in result.commits} - stopped)
+        say(f"Commits checked: {result.checked:,}. Stopped: {len(stopped):,}. Warned about: {warned:,}.")
     return 1 if stopped else 0
 
 

@@ -2,19 +2,22 @@
 
 import logging
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from contextgate.errors import GitError
-from contextgate.git.objects import blob_sizes, plumbing
+from contextgate.git.objects import blob_sizes, fetch_blobs, plumbing
 from contextgate.git.patch import PATCH_OPTIONS, parse_patch
 from contextgate.git.repository import Repository
 from contextgate.models import FileChange
 
 logger = logging.getLogger("contextgate")
 
+BATCH = 2000  # commits that are held in memory at once
 MAX_PATCH_LINES = 200_000  # of one commit; the rest is not read
 MAX_PATHSPECS = 200
+MAX_FETCHED = 10_000  # blobs
 
 _FORMAT = ("--encoding=UTF-8", "--format=%H %ct %P%x00%B")
 _EVERY_COMMIT = ("diff-tree", "--stdin", "--always", "--root", "-r", "--ignore-submodules")
@@ -52,6 +55,7 @@ def commits_in(repository: Repository, revisions: Sequence[str]) -> list[str]:
 
 
 def read_entries(repository: Repository, commits: Sequence[str]) -> list[Entry]:
+    """In the order given. Newest first is the fastest, since git stores old trees as changes to new ones."""
     listing = (*_EVERY_COMMIT, "-z", "--raw", "--no-abbrev", "--no-renames", *_FORMAT)
     try:
         with plumbing(repository, *listing, lines=commits) as output:
@@ -91,61 +95,74 @@ def _readable(message: str) -> str:
 
 
 class Patch(NamedTuple):
-    """What a commit changed. It is not `whole` if the clone lacks some of the content."""
+    """What a commit changed, and the files that could not be read because the clone lacks their content."""
 
     sha: str
     files: list[FileChange]
-    whole: bool = True
+    unread: Sequence[str] = ()
+
+
+def fetch_contents(repository: Repository, commits: Sequence[str], wanted: Callable[[str], bool]) -> None:
+    """Bring a partial clone both sides of the wanted files in these commits, the smallest commits first."""
+    entries = sorted(read_entries(repository, commits), key=lambda entry: len(entry.files))
+    blobs = [blob for entry in entries for file in entry.files if wanted(file.path) for blob in _blobs(file)]
+    fetch_blobs(repository, blobs[:MAX_FETCHED])
 
 
 def read_patches(
-    repository: Repository, parents: Mapping[str, str], paths: Sequence[str] = ()
+    repository: Repository, parents: Mapping[str, str], only: Sequence[str] = (), without: Sequence[str] = ()
 ) -> Iterator[Patch]:
-    """Each commit against the parent that it is mapped to, in order, and limited to `paths` if there are any."""
+    """Each commit against the parent that it is mapped to, in no set order. Newest first is the fastest.
+
+    `only` limits them to some files. `without` are wildcards for files that may be left out.
+    """
     left = dict(parents)
+    pathspecs = [*_literally(only), *(f":(exclude){pattern}" for pattern in without)]
     if not repository.is_partial:
-        try:
-            for patch in _diff(repository, parents, paths):
+        with suppress(GitError):  # a blob is missing; any other fault comes again below
+            for patch in _diff(repository, parents, pathspecs):
                 del left[patch.sha]
                 yield patch
-        except GitError:
-            pass  # a blob is missing; any other fault comes again below
-    if left:
-        yield from _readable_parts(repository, left, paths)
+    if not left:
+        return
+    for entry, readable, unread in _lacking(repository, list(left), only):
+        one = {entry.sha: left.pop(entry.sha)}
+        patches = _diff(repository, one, _literally(readable[:MAX_PATHSPECS])) if readable else ()
+        yield Patch(entry.sha, [file for patch in patches for file in patch.files], unread)
+    try:
+        yield from _diff(repository, left, pathspecs)
+    except GitError:
+        if not repository.is_partial:  # there, it is a merge or a tree whose content was never fetched
+            raise
 
 
-def _readable_parts(
-    repository: Repository, parents: Mapping[str, str], paths: Sequence[str]
-) -> Iterator[Patch]:
-    entries = read_entries(repository, list(parents))
-    present = blob_sizes(
-        repository, (blob for entry in entries for file in entry.files for blob in _blobs(file))
-    )
-    readable: dict[str, list[str]] = {}  # for each commit that lacks something
-    for entry in entries:
-        files = [file for file in entry.files if not paths or file.path in paths]
-        found = [file.path for file in files if all(blob in present for blob in _blobs(file))]
-        if len(found) < len(files) or not files:
-            readable[entry.sha] = found[:MAX_PATHSPECS]
-    whole = _diff(repository, {sha: parent for sha, parent in parents.items() if sha not in readable}, paths)
-    for entry in entries:
-        if entry.sha not in readable:
-            yield next(whole)
-        elif some := readable[entry.sha]:
-            [patch] = _diff(repository, {entry.sha: parents[entry.sha]}, some)
-            yield patch._replace(whole=False)
-        else:
-            yield Patch(entry.sha, [], whole=False)
+def _lacking(
+    repository: Repository, commits: Sequence[str], only: Sequence[str]
+) -> Iterator[tuple[Entry, list[str], list[str]]]:
+    """Each commit that git cannot show whole, with the files that it can and those that it cannot."""
+    for start in range(0, len(commits), BATCH):
+        entries = read_entries(repository, commits[start : start + BATCH])
+        files = {entry.sha: [f for f in entry.files if not only or f.path in only] for entry in entries}
+        present = blob_sizes(repository, (b for some in files.values() for f in some for b in _blobs(f)))
+        for entry in entries:
+            if unread := {f.path for f in files[entry.sha] if not all(b in present for b in _blobs(f))}:
+                yield entry, [f.path for f in files[entry.sha] if f.path not in unread], sorted(unread)
 
 
 def _blobs(file: Touch) -> list[str]:
     return [blob for blob in (file.old, file.new) if blob.strip("0")]
 
 
-def _diff(repository: Repository, parents: Mapping[str, str], paths: Sequence[str]) -> Iterator[Patch]:
-    query = (*_EVERY_COMMIT, *PATCH_OPTIONS, "--find-renames", "-l1000", "--format=%x01%H", "--", *paths)
+def _literally(paths: Iterable[str]) -> list[str]:
+    return [f":(literal){path}" for path in paths]
+
+
+def _diff(repository: Repository, parents: Mapping[str, str], pathspecs: Sequence[str]) -> Iterator[Patch]:
+    if not parents:
+        return
+    query = (*_EVERY_COMMIT, *PATCH_OPTIONS, "--find-renames", "-l1000", "--format=%x01%H", "--", *pathspecs)
     sha, lines = "", list[bytes]()
-    with plumbing(repository, *query, lines=(f"{sha} {parent}" for sha, parent in parents.items())) as output:
+    with plumbing(repository, *query, lines=map(" ".join, parents.items())) as output:
         for line in output:
             if line[0] == 1:
                 if sha:

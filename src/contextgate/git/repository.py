@@ -1,5 +1,6 @@
 """Finds a repository, and runs git in it with nothing inherited that could change what git reports."""
 
+import fcntl
 import os
 import re
 import subprocess
@@ -57,7 +58,7 @@ class Repository:
 
     @contextmanager
     def stream(self, *args: str, stdin: bytes | None = None, env: Mapping[str, str] | None = None,
-               ok: tuple[int, ...] = (0,)) -> Iterator[IO[bytes]]:  # fmt: skip
+               ok: tuple[int, ...] = (0,), timeout_s: float = 0) -> Iterator[IO[bytes]]:  # fmt: skip
         """Git's output as it comes. Leaving before its end stops git."""
         command = [part for setting in _SETTINGS for part in ("-c", setting)] + list(args)
         with tempfile.TemporaryFile() as given:
@@ -67,9 +68,13 @@ class Repository:
         process: subprocess.Popen[bytes] = handle.proc
         assert process.stdout is not None
         assert process.stderr is not None
+        _widen(process.stdout)
         said: list[bytes] = []
-        listener = threading.Thread(target=said.extend, args=(process.stderr,), daemon=True)
+        listener = threading.Thread(target=_listen, args=(process.stderr, said), daemon=True)
         listener.start()
+        timer = threading.Timer(timeout_s, process.kill)
+        if timeout_s:
+            timer.start()
         finished = False
         try:
             yield process.stdout
@@ -79,8 +84,8 @@ class Repository:
                 process.kill()
             process.stdout.close()
             process.wait()
-            listener.join()
-            process.stderr.close()
+            timer.cancel()
+            listener.join(timeout=1)  # a helper that git started, such as ssh, may hold the pipe for longer
         if finished and process.returncode not in ok:
             cause = one_line(b"".join(said[-5:]).decode(errors="replace"), 400)
             name = next((word for word in args if _COMMAND.fullmatch(word)), args[0])
@@ -144,6 +149,18 @@ class Repository:
             return runner.execute([*prefix, program, *command], as_process=True, istream=stdin, env=env)
         except (GitCommandNotFound, OSError) as error:
             raise GitError(f"Git could not be started: {one_line(str(error))}", "Install git.") from None
+
+
+def _widen(pipe: IO[bytes]) -> None:
+    """Let git run ahead while Python is busy. Only Linux allows it."""
+    if hasattr(fcntl, "F_SETPIPE_SZ"):
+        with suppress(OSError):
+            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 1 << 20)
+
+
+def _listen(pipe: IO[bytes], said: list[bytes]) -> None:
+    with pipe:
+        said.extend(pipe)
 
 
 def _read(file: Path) -> bytes:

@@ -14,7 +14,7 @@ from contextgate import __version__
 
 T = TypeVar("T")
 
-FORMAT = 1  # raise it when a table, or the meaning of a stored value, changes within a release
+FORMAT = 2  # raise it when a table, or the meaning of a stored value, changes within a release
 BUSY_TIMEOUT_S = 20
 
 _ENTRIES = "CREATE TABLE IF NOT EXISTS entries (space, key, value, checksum, PRIMARY KEY (space, key));"
@@ -132,6 +132,7 @@ class Cache:
 def _prepare(db: sqlite3.Connection) -> None:
     # The default rollback journal stays: write-ahead files would outlive an index.db that is deleted in use.
     db.execute("PRAGMA synchronous = OFF")
+    db.execute("PRAGMA cache_size = -16000")
     ours = zlib.crc32(f"{__version__} {FORMAT}".encode()) >> 1
     [found] = db.execute("PRAGMA user_version").fetchone()
     if found == 0:

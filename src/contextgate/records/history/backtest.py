@@ -1,10 +1,11 @@
 """Holds past commits against the reverts that stood when each was made."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from contextgate.git.log import read_patches
+from contextgate.records.history.lines import NOT_CODE
 from contextgate.records.history.matching import Addition, Match
 from contextgate.records.history.progress import Progress
 from contextgate.records.history.reverts import Undone, reverts_and_cancellations, undone_by
@@ -17,37 +18,45 @@ class Reland(NamedTuple):
     match: Match
 
 
-def relands_among(store: Store, wanted: Collection[str]) -> Iterator[Reland]:
-    """Oldest first. A merge is passed over, since its lines came with the commits that it joins."""
-    commits = {commit.sha: commit for commit in store.all()}
+def relands_among(store: Store, commits: Mapping[str, Commit], wanted: Collection[str]) -> Iterator[Reland]:
+    """`commits` are all in the store, oldest first. A merge is skipped: its lines came with other commits."""
     reverts = reverts_and_cancellations(store)
     undone = undone_by(store, list(reverts))
-    since = min((one.commit.position for one in undone), default=None)
+    if not undone:
+        return
+    later = (
+        commit for commit in reversed(list(commits.values())) if commit.position > undone[0].commit.position
+    )
     parents = {
-        sha: commit.parents[0]
-        for sha, commit in commits.items()
-        if sha in wanted and len(commit.parents) == 1 and since is not None and commit.position > since
+        commit.sha: commit.parents[0] for commit in later if commit.sha in wanted and len(commit.parents) == 1
     }
-    came_back: dict[Undone, list[str]] = defaultdict(list)
+    for one, matches in _matches(store, commits, parents, undone).items():
+        ends = {commit.sha for commit in reverts[one.commit]}
+        ends.update(one.relands(skip=parents), (sha for sha, match in matches.items() if match.is_reland))
+        for sha, match in matches.items():
+            if _reaches(commits, parents[sha], {one.commit.sha}) and not _reaches(
+                commits, parents[sha], ends
+            ):
+                yield Reland(commits[sha], one.commit, match)
 
-    def stands(one: Undone, at: str) -> bool:
-        if not _reaches(commits, at, [one.commit.sha]):
-            return False
-        ends = [commit.sha for commit in reverts[one.commit]] + came_back[one] + one.relands(skip=parents)
-        return not _reaches(commits, at, ends)
 
+def _matches(
+    store: Store, commits: Mapping[str, Commit], parents: Mapping[str, str], undone: Sequence[Undone]
+) -> dict[Undone, dict[str, Match]]:
+    found: dict[Undone, dict[str, Match]] = defaultdict(dict)
+    by_clue: dict[int | str, list[Undone]] = defaultdict(list)
+    for one in undone:
+        for clue in (*one.removal.marks, *one.removal.named_files):
+            by_clue[clue].append(one)
     progress = Progress("Backtest", len(parents))
-    for patch in read_patches(store.repository, parents):
-        commit, addition = commits[patch.sha], Addition(patch.files)
-        for one in undone:
-            if one.commit.position >= commit.position:
-                break
+    for patch in read_patches(store.repository, parents, without=NOT_CODE):
+        addition, position = Addition(patch.files), commits[patch.sha].position
+        clues = by_clue.keys() & (*addition.marks, *addition.file_names)
+        for one in {one for clue in clues for one in by_clue[clue] if one.commit.position < position}:
             if match := one.match(addition):
-                if stands(one, at=commit.parents[0]):
-                    yield Reland(commit, one.commit, match)
-                if match.is_reland:
-                    came_back[one].append(commit.sha)
+                found[one][patch.sha] = match
         progress.advance()
+    return found
 
 
 def _reaches(commits: Mapping[str, Commit], start: str, targets: Collection[str]) -> bool:

@@ -6,10 +6,11 @@ Rows are only ever added, parents first, so a stored commit's ancestors are all 
 import hashlib
 import os
 import sqlite3
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
 from posixpath import basename
 
-from contextgate.git.log import Entry, ancestors, read_entries
+from contextgate.git.log import BATCH, Entry, ancestors, read_entries
 from contextgate.git.repository import Repository
 from contextgate.records.cache import select_in
 from contextgate.records.history.messages import MAX_MESSAGE, Sort, classify
@@ -17,11 +18,11 @@ from contextgate.records.history.moves import Move, find_moves
 from contextgate.records.history.progress import Progress
 
 SMALL_COMMIT = 20  # files
-BATCH = 4000  # commits
+READERS = 2  # batches that git reads while Python stores another
 KEPT_TIPS = 64
 MAX_TIME = 253_402_214_400  # the last day that datetime can hold
 
-# `position` is the commit's time, pushed past its parents', so that it orders commits the same way on any clone.
+# `position` is the commit's time, pushed past its parents', so that every clone orders commits alike.
 SCHEMA = """
 CREATE TABLE IF NOT EXISTS commits (
     n INTEGER PRIMARY KEY, era, sha, position, time, parents, message, sort, files, UNIQUE (era, sha));
@@ -33,6 +34,17 @@ CREATE INDEX IF NOT EXISTS moves_by_old_name ON moves (old_name);
 CREATE TABLE IF NOT EXISTS tips (era, sha, reach, UNIQUE (era, sha));
 """
 _KEPT = "SELECT reach FROM tips WHERE era = ? AND sha = ?"
+
+_Read = tuple[list[Entry], list[Move]]
+
+
+def to_column(path: str) -> str:
+    """A file's name need not be UTF-8, and SQLite's text must be: keep each byte as a character."""
+    return path if path.isascii() else os.fsencode(path).decode("latin-1")
+
+
+def from_column(text: str) -> str:
+    return text if text.isascii() else os.fsdecode(text.encode("latin-1"))
 
 
 def era_of(repository: Repository) -> str:
@@ -63,14 +75,33 @@ def _positions(db: sqlite3.Connection, era: str, commits: Sequence[str]) -> dict
 
 
 def _index(db: sqlite3.Connection, repository: Repository, era: str, commits: Sequence[str]) -> None:
+    # Another process, or a run that was interrupted, may have stored some of them.
+    stored = _positions(db, era, commits)
+    commits = [sha for sha in commits if sha not in stored]
     progress = Progress("Reading git history", len(commits))
-    for start in range(0, len(commits), BATCH):
-        batch = commits[start : start + BATCH]
-        stored = _positions(db, era, batch)  # by another process, or by a run that was interrupted
-        if missing := [sha for sha in batch if sha not in stored]:
-            entries = read_entries(repository, missing)
-            _store(db, era, entries, list(find_moves(repository, entries)))
-        progress.advance(len(batch))
+    batches = [commits[start : start + BATCH] for start in range(0, len(commits), BATCH)]
+    for entries, moves in _read_ahead(repository, batches):
+        _store(db, era, entries, moves)
+        progress.advance(len(entries))
+
+
+def _read_ahead(repository: Repository, batches: Sequence[Sequence[str]]) -> Iterator[_Read]:
+    if len(batches) < 2:
+        yield from (_read(repository, batch) for batch in batches)
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(READERS) as readers:
+        pending = deque(readers.submit(_read, repository, batch) for batch in batches[:READERS])
+        for batch in batches[READERS:]:
+            pending.append(readers.submit(_read, repository, batch))
+            yield pending.popleft().result()
+        yield from (future.result() for future in pending)
+
+
+def _read(repository: Repository, batch: Sequence[str]) -> _Read:
+    entries = read_entries(repository, batch[::-1])
+    return entries[::-1], list(find_moves(repository, entries))
 
 
 def _store(db: sqlite3.Connection, era: str, entries: Sequence[Entry], moves: Sequence[Move]) -> None:
@@ -93,25 +124,25 @@ def _store(db: sqlite3.Connection, era: str, entries: Sequence[Entry], moves: Se
         )
         db.executemany(
             "INSERT OR IGNORE INTO touches VALUES (?, ?, ?)",
-            ((os.fsencode(f.path), numbers[entry.sha], f.status) for entry in entries for f in entry.files),
+            ((to_column(f.path), numbers[entry.sha], f.status) for entry in entries for f in entry.files),
         )
         db.executemany(
             "INSERT OR IGNORE INTO moves VALUES (?, ?, ?, ?, ?)",
             (
-                (os.fsencode(new), numbers[sha], os.fsencode(old), os.fsencode(basename(old)), is_split)
+                (to_column(new), numbers[sha], to_column(old), to_column(basename(old)), int(is_split))
                 for sha, old, new, is_split in moves
                 if sha in numbers
             ),
         )
 
 
-def _describe(entry: Entry) -> tuple[int, str, str, int, bytes | None]:
+def _describe(entry: Entry) -> tuple[int, str, str, int, str]:
     """The columns from `time` on."""
     is_small = len(entry.files) <= SMALL_COMMIT
     sort = classify(entry.message) if len(entry.parents) == 1 else Sort.ROUTINE
     if sort in (Sort.FIX, Sort.REMOVAL) and not is_small:
         sort = Sort.ROUTINE
-    files = os.fsencode("\0".join([f.status + f.path for f in entry.files])) if is_small else None
+    files = to_column("\0".join([f.status + f.path for f in entry.files])) if is_small else ""
     time = min(max(entry.time, 0), MAX_TIME)
     return time, " ".join(entry.parents), entry.message[:MAX_MESSAGE], sort.value, files
 

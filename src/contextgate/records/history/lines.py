@@ -1,63 +1,71 @@
-"""Which lines say something about a change, and a fingerprint for them that layout does not alter."""
+"""Which files and lines say something about a change, and a form of a line that layout does not alter."""
 
 import re
-import zlib
+from collections.abc import Iterable
 from functools import lru_cache
 
 from contextgate.paths import is_lock_file, is_prose
 
 MAX_LINE = 400  # a longer one is minified code or data
-MAX_WEIGHT = 80
 
+_THIRD_PARTY = ("vendor", "node_modules", "third_party", "Godeps")
+_GENERATED = (".min.js", ".min.css", ".map", ".svg", ".snap", ".pb.go", "_pb2.py")
+# Bulky files that `is_code` turns down anyway, so that git need not compare them.
+NOT_CODE = (
+    *(f"{folder}/*" for folder in _THIRD_PARTY),
+    *(f"*{end}" for end in (*_GENERATED, ".md", ".rst", ".po", ".lock", "-lock.json", "go.sum")),
+)
+
+_TEST = re.compile(r"(^|/)((t|tests?|testing|specs?|__tests__|testdata)/|test_)|([_.](test|spec)|Tests?)\.")
 _FILLER = re.compile(
     r"""
-      (\#(?!\[|define|if|pragma) | // | /\* | \*(\s|/|$) | <!-- | --\s | ;; | \"\"\" | ''')  # comments
-    | (import\b | from\s+\S+\s+import\b | package\s | using\s+[\w.]+; | use\s+[\w\\]+(::|\\|;) | require\s)
-    | (\w+\s)?"[\w.-]+(/[\w.-]+)+"$                                                          # in Go's imports
+      \#(?!\[|define|if|pragma) | // | /\* | \*(\s|/|$) | <!-- | --\s | ;; | \"\"\" | '''   # comments
+    | import\b | from\s+\S+\s+import\b | package\s | using\s+[\w.]+; | use\s+\w+(::|\\|;)   # imports
+    | (\w+\s)?"[\w.-]+(/[\w.-]+)+"$                                                        # Go's imports
     """,
     re.VERBOSE,
 )
-_TRAILING_COMMENT = re.compile(r"\s(#|//)\s[^'\"]*$")
-_COMMONPLACE = frozenset({
-    "try:", "try", "else:", "else", "finally:", "finally", "pass", "break", "continue", "end", "raise", "done",
-    "return", "returnNone", "returnTrue", "returnFalse", "returntrue", "returnfalse", "returnnull", "returnnil",
-    "iferr!=nil", "returnerr", "returnnil,err", "default:", "@Override", "@Test", "@property", "@staticmethod",
-    "@classmethod",
-})  # fmt: skip
-_WORD = re.compile(r"\w\w")
-_THIRD_PARTY = re.compile(r"(^|/)(vendor|node_modules|third_party|Godeps)/")
-_GENERATED = re.compile(r"\.(min\.(js|css)|map|svg|snap|pb\.go)$|_pb2\.py$")
-_TEST = re.compile(
-    r"(^|/)(t|tests?|testing|specs?|__tests__|testdata)/|(^|/)test_|[_.](test|spec)\.|Tests?\.\w+$"
+_COMMONPLACE = re.compile(
+    rb"""
+      (try|else|finally|default|exceptException(as\w+)?):? | pass | break | continue | end | done
+    | raise(NotImplementedError\(?\)?)? | iferr!=nil | if__name__=="__main__": | super\(\)\.__init__\(\)
+    | return(None|[Tt]rue|[Ff]alse|null|(nil)?(err)?) | @(Override|Test|property|staticmethod|classmethod)
+    """,
+    re.VERBOSE,
 )
+_COMMENTS = (re.compile(rb"# [^\0]*"), re.compile(rb"// [^\0]*"))  # apart, each is found far sooner
+_ONE_QUOTE = bytes.maketrans(b"'", b'"')
+_WORDY = re.compile(rb"[\w\x80-\xff]{2}")
+_NAME = re.compile(r"\b[^\W\d]\w{2,}")
 
 
-def fingerprint(line: str) -> int:
-    """A number for the line that holds its `weight`, or 0 for a blank, a comment, an import or the like."""
-    text = line.strip()
-    if len(text) > MAX_LINE or _FILLER.match(text):
-        return 0
-    if "# " in text or "// " in text:
-        text = _TRAILING_COMMENT.sub("", text)
-    folded = "".join(text.split()).replace("'", '"').strip(",;{}")
-    if folded in _COMMONPLACE or not _WORD.search(folded):
-        return 0
-    return zlib.crc32(folded.encode(errors="replace")) << 8 | min(len(folded), MAX_WEIGHT)
+def fold(lines: Iterable[str]) -> list[bytes]:
+    """Each line without what a formatter may change: white space, separators, quotes, a closing comment."""
+    data = "\0".join(lines).encode(errors="replace")
+    for comment in _COMMENTS:
+        data = comment.sub(b"", data)
+    return data.translate(_ONE_QUOTE, b" \t\r\n\f,;{}").split(b"\0")
 
 
-def weight(mark: int) -> int:
-    """The length of a fingerprinted line: the longer it is, the less likely to be written twice by chance."""
-    return mark & 0xFF
+def telling(lines: Iterable[str]) -> list[str]:
+    """The lines that are not blank, comments, imports, brackets or what any function might hold."""
+    kept = [line for line in lines if len(line) <= MAX_LINE and not _FILLER.match(line.strip())]
+    pairs = zip(kept, fold(kept), strict=False)
+    return [line for line, folded in pairs if _WORDY.search(folded) and not _COMMONPLACE.fullmatch(folded)]
+
+
+def names_in(lines: Iterable[str]) -> set[str]:
+    return set(_NAME.findall("\n".join(telling(lines))))
 
 
 def is_third_party(path: str) -> bool:
-    return bool(_THIRD_PARTY.search(path))
+    return any(folder in _THIRD_PARTY for folder in path.split("/")[:-1])
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=16_384)
 def is_code(path: str) -> bool:
-    """Whether people on this team write the file, for a machine to read."""
-    return not (is_prose(path) or is_lock_file(path) or is_third_party(path) or _GENERATED.search(path))
+    """Whether the team writes the file itself, for a machine to read."""
+    return not (is_prose(path) or is_lock_file(path) or is_third_party(path) or path.endswith(_GENERATED))
 
 
 def is_test(path: str) -> bool:

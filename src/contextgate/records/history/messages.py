@@ -22,19 +22,24 @@ def _words(pattern: str) -> re.Pattern[str]:
 
 # What may come before the verb: "[tsdb]", "fix(db):", "PROJ-12", an emoji.
 _LABEL = re.compile(
-    r"\W{0,4}(?:\[[^\]]{1,40}\]|[\w./*,() -]{1,40}!?:(?=\s)|[A-Z]{2,10}-\d+|#\d+)\W{0,4}|\W{1,4}"
+    r"\W{0,4} (\[[^\]]{1,40}\] | [\w./*,()\ -]{1,40}!?:(?=\s) | [a-z]{2,10}-\d+ | \#\d+) \W{0,4} | \W{1,4}",
+    re.IGNORECASE | re.VERBOSE,
 )
+# Contracts revert, transactions roll back and editors undo, so those words need the right company.
 _REVERTS = _words(r"""
     (?:(?:partial(?:ly)?|partly|temporar(?:y|ily)|manually)\ )?
-    (?: revert(?:s|ed|ing)?(?!\ (?:if|when|on|unless|button|reason)\b)
+    (?: revert(?:s|ed|ing)? (?!\ (?:if|when|on|unless|button|reason)\b)
       | back(?:s|ed|ing)?\ ?out
-      | (?:undo|roll(?:s|ed|ing)?[ -]?back)(?=:|\ ["'\#]|.{0,40}\b(?:commit\ [0-9a-f]{7}|changes?\b|accidental|previous))
+      | (?:undo|roll(?:s|ed|ing)?[ -]?back)
+        (?=\ ["'\#] | .{0,40}\b(?:commit\ [0-9a-f]{7}|change\b|accidental|previous))
     )""")
-_RELANDS = _words(r"re-?(?:appl(?:y|ied)|land(?:ed)?)|un-?revert")
+_MAY_UNDO = re.compile(r"revert|back|undo|re-?appl|re-?land")  # most subjects need no closer look
+_RELANDS = _words(r"re-?(?:appl(?:y|ied)|land(?:ed)?)|un-?revert|undo\ revert")
 _REMOVES = _words(r"""
     remov(?:e[sd]?|ing)|drop(?:s|ped)?|delet(?:e[sd]?)|disabl(?:e[sd]?)|stop(?:s|ped)?|do\ not|don'?t|never
     |no\ longer|get\ rid|turn\ off|rip\ out|take\ out""")
 _FIXES = _words(r"(?:bug|hot)?fix(?:e[sd]|ing)?|avoid(?:s|ed)?|prevent(?:s|ed)?|work\ ?around|guard")
+_REMOVES_OR_FIXES = re.compile(f"{_REMOVES.pattern}|{_FIXES.pattern}", re.VERBOSE)
 _ROUTINE = _words(r"""
     typos?|spelling|grammar|wording|docs?|documentation|docstrings?|javadoc|comments?|readme|changelog|links?
     |lint(?:er|ing)?|flake8|flakes|pep8|checkstyle|style|format(?:ting)?|whitespace|indent(?:ation)?|warnings?
@@ -44,12 +49,12 @@ _CAUSE = _words(r"""
     |(?:leads?|led)\ to|result(?:s|ed)\ in|(?:it|which|that)\ (?:broke|breaks|hid|hides|masked|masks)""")
 _TARGET = re.compile(r"\brevert(?:s|ed|ing)?(?: of)?(?: commit)?:?\s+([0-9a-f]{7,64})\b", re.IGNORECASE)
 _GIT_REVERT = re.compile(r"This reverts commit\s+\w+(?:,\s+reversing\s+changes made to \w+)?\.?")
-_SQUASHED = re.compile(r"^(\* |\s*Revert \"|Squashed commit)", re.MULTILINE)
+_SQUASHED = re.compile(r"^(\* | *Revert \"|Squashed commit)", re.MULTILINE)
 _NOT_PROSE = re.compile(
-    r"""\s*(
-        [A-Za-z]+(-[A-Za-z]+)+:\s | (refs?|cc|see|bug|issue|pr):?\s+\S+$ | \(cherry\ picked | \W*generated\ with
-      | (fix(e[sd])?|close[sd]?|resolve[sd]?|reverts):?\s+\S*[\#/]\S+$ | https?://\S+$ | [-=]{3,} | \#+\ | <!--
-      | conflicts: | [-*]\ \[[ x]\]
+    r"""(
+        [a-z]+(-[a-z]+)+:\s | (refs?|cc|see|bug|issue|pr):?\s+\S+$ | \(cherry\ picked | conflicts:
+      | (fix(e[sd])?|close[sd]?|resolve[sd]?|reverts):?\s+[\w:./-]*[\#/]\d+\.?$ | https?://\S+$
+      | \W{0,4}generated\ with | [-=]{3,} | \#+\  | <!-- | [-*]\ \[[ x]\] | (\*\ )?revert\ ".*"$
     )""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -62,19 +67,18 @@ def subject_of(message: str) -> str:
 def classify(message: str) -> Sort:
     subject, _, body = message[:MAX_MESSAGE].strip().partition("\n")
     subject = subject[:300]
-    if sort := _undoing(subject):
+    if _MAY_UNDO.search(subject.lower()) and (sort := _undoing(subject)):
         return sort
     # A squash lists the messages of a whole branch, where a revert only took back the branch's own work.
     if "This reverts commit" in body and not _SQUASHED.search(body):
         return Sort.REVERT
-    if not body and len(subject) < 25:
+    if not _REMOVES_OR_FIXES.search(subject := subject.lower()):
         return Sort.ROUTINE
-    removes = any(_REMOVES.match(rest) for rest in _without_labels(subject))
-    if not (removes or _FIXES.search(subject)) or _ROUTINE.search(subject):
+    if not (_explains(body) or _CAUSE.search(subject)) or _ROUTINE.search(subject):
         return Sort.ROUTINE
-    if _CAUSE.search(subject) or _explains(body):
-        return Sort.REMOVAL if removes else Sort.FIX
-    return Sort.ROUTINE
+    if any(_REMOVES.match(rest) for rest in _without_labels(subject)):
+        return Sort.REMOVAL
+    return Sort.FIX if _FIXES.search(subject) else Sort.ROUTINE
 
 
 def _without_labels(subject: str) -> list[str]:
@@ -105,8 +109,8 @@ def _explains(body: str) -> bool:
 
 
 def _prose(body: str) -> list[str]:
-    lines = _GIT_REVERT.sub("", body).splitlines()
-    return [line.strip() for line in lines if line.strip() and not _NOT_PROSE.match(line)]
+    lines = map(str.strip, _GIT_REVERT.sub("", body).splitlines())
+    return [line for line in lines if line and not _NOT_PROSE.match(line)]
 
 
 def reason(message: str) -> str:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from contextgate.git.log import Entry, Touch
 from contextgate.git.objects import MAX_BLOB_BYTES, blob_sizes, read_blobs
 from contextgate.git.repository import Repository
-from contextgate.records.history.lines import fingerprint, is_code, is_third_party
+from contextgate.records.history.lines import is_code, is_third_party, telling
 
 MAX_COMMIT_BYTES = 20_000_000  # past this, a commit's files are paired by name
 MIN_SPLIT_LINES = 3
@@ -155,4 +155,4 @@ def _is_mostly(part: set[bytes], whole: set[bytes]) -> bool:
 
 
 def _telling(lines: Iterable[bytes]) -> int:
-    return sum(1 for line in lines if fingerprint(line.decode(errors="replace")))
+    return len(telling(line.decode(errors="replace") for line in lines))

@@ -1,55 +1,69 @@
-"""What a commit took out: a few lines to show, and fingerprints to know the rest by."""
+"""What a commit took out, read from git once: a few lines to show, and marks to know the rest by."""
 
+import logging
+import time
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any
 
-from contextgate.git.log import read_patches
+from contextgate.git.log import fetch_contents, read_patches
 from contextgate.models import FileChange
-from contextgate.records.history.lines import fingerprint, is_code, is_test
+from contextgate.records.history.lines import is_code, is_test, telling
+from contextgate.records.history.matching import Removal
 from contextgate.records.history.progress import Progress
 from contextgate.records.history.store import Commit, Store
 from contextgate.text import printable
 
+logger = logging.getLogger("contextgate")
+
 SHOWN_FILES = 3
 SHOWN_LINES = 8  # of each file
 SHOWN_WIDTH = 160
-
-Marks = dict[str, list[int]]  # the fingerprints of some lines, by file
+RETRY_S = 600  # when to look again for content that the clone lacked
 
 
 def excerpts(store: Store, commits: Sequence[Commit]) -> dict[str, str]:
     """For each commit, the first few lines that it removed, as a diff shows them."""
-    return _digests(store, commits, "excerpt")
+    found, missing = _cached(store, "excerpt", commits)
+    found |= _read(store, missing, "excerpt")
+    return {sha: entry["value"] for sha, entry in found.items()}
 
 
-def removed_marks(store: Store, commits: Sequence[Commit]) -> dict[str, Marks]:
-    """For each commit, the lines that it removed and did not put back elsewhere."""
-    return _digests(store, commits, "marks")
+def removals(store: Store, commits: Sequence[Commit]) -> dict[str, Removal]:
+    found, missing = _cached(store, "removal", commits)
+    is_partial = store.repository.is_partial
+    if missing and is_partial:
+        fetch_contents(store.repository, list(missing), is_code)
+    found |= _read(store, missing, "excerpt", "removal")
+    if is_partial and (lacking := sum(bool(entry["until"]) for entry in found.values())):
+        logger.warning(
+            "This partial clone lacks the content of %d of the commits that removed code, and could not "
+            "fetch it. That code is not recognised if it comes back. Clone without --filter.",
+            lacking,
+        )
+    return {sha: Removal(**entry["value"]) for sha, entry in found.items()}
 
 
-def _digests(store: Store, commits: Sequence[Commit], part: str) -> dict[str, Any]:
-    found = store.cache.get(f"history {part} {store.era}", (commit.sha for commit in commits))
-    missing = {
-        commit.sha: commit.parents[0] for commit in commits if commit.sha not in found and commit.parents
-    }
-    if not missing:
-        return found
-    progress = Progress("Reading what was reverted", len(missing))
-    made: dict[str, dict[str, Any]] = {"excerpt": {}, "marks": {}}
-    for patch in read_patches(store.repository, missing):
-        made["excerpt"][patch.sha] = _excerpt(patch.files)
-        made["marks"][patch.sha] = _marks(patch.files)
+def _cached(store: Store, part: str, commits: Sequence[Commit]) -> tuple[dict[str, Any], dict[str, str]]:
+    """The entries that are still good, and the parent of each commit that has none."""
+    stored = store.cache.get(part, (commit.sha for commit in commits))
+    found = {sha: entry for sha, entry in stored.items() if not 0 < entry["until"] < time.time()}
+    return found, {one.sha: one.parents[0] for one in commits if one.parents and one.sha not in found}
+
+
+def _read(store: Store, parents: dict[str, str], *parts: str) -> dict[str, Any]:
+    """Work out and store each part, and give the last."""
+    made: dict[str, dict[str, Any]] = {part: {} for part in parts}
+    progress = Progress("Reading what was removed", len(parents))
+    for patch in read_patches(store.repository, parents):
+        until = time.time() + RETRY_S if any(map(is_code, patch.unread)) else 0
+        for part in parts:
+            value = _excerpt(patch.files) if part == "excerpt" else asdict(Removal.of(patch.files))
+            made[part][patch.sha] = {"value": value, "until": until}
         progress.advance()
-    for name, values in made.items():
-        store.cache.put(f"history {name} {store.era}", values)
-    return found | made[part]
-
-
-def _marks(files: Sequence[FileChange]) -> Marks:
-    code = [file for file in files if is_code(file.path)]
-    put_back = {fingerprint(line.text) for file in code for line in file.added} | {0}
-    marks = {file.path: {fingerprint(line.text) for line in file.removed} - put_back for file in code}
-    return {path: sorted(found) for path, found in marks.items() if found}
+    for part in parts:
+        store.cache.put(part, made[part])
+    return made[parts[-1]]
 
 
 def _excerpt(files: Sequence[FileChange]) -> str:
@@ -57,13 +71,14 @@ def _excerpt(files: Sequence[FileChange]) -> str:
     ranked = sorted((f for f in files if f.removed), key=lambda f: (not is_code(f.path), is_test(f.path)))
     for file in ranked[:SHOWN_FILES]:
         lines = [line.text.rstrip() for line in file.removed if line.text.strip()]
-        if len(lines) > SHOWN_LINES:
-            lines = [line for line in lines if fingerprint(line)] or lines
+        more = len(lines) - SHOWN_LINES
+        if more > 0:
+            first = telling(lines[:200])[:SHOWN_LINES] or lines[:SHOWN_LINES]
+            lines, more = first, len(lines) - len(first)
         if lines:
-            shown.append(f"Removed from {file.path}:")
-            shown += [f"-{line[:SHOWN_WIDTH]}" for line in lines[:SHOWN_LINES]]
-        if len(lines) > SHOWN_LINES:
-            shown.append(f"(and {len(lines) - SHOWN_LINES} more lines)")
+            shown += [f"Removed from {file.path}:", *(f"-{line[:SHOWN_WIDTH]}" for line in lines)]
+        if more > 0:
+            shown.append(f"(and {more} more)")
     if len(ranked) > SHOWN_FILES:
-        shown.append(f"(and lines in {len(ranked) - SHOWN_FILES} more files)")
+        shown.append(f"(and lines from {len(ranked) - SHOWN_FILES} more of its files)")
     return printable("\n".join(shown))

@@ -1,58 +1,62 @@
-"""The removals that still stand at a commit, and the changes that would undo them."""
+"""The commits that removed something on purpose, and whether that has been taken back since."""
 
 from collections.abc import Container, Sequence
+from functools import cached_property
 
 from contextgate.git.log import MAX_PATHSPECS, read_patches
+from contextgate.models import FileChange
 from contextgate.records.history.matching import Addition, Match, Removal, match
 from contextgate.records.history.messages import Sort, reverted_commits
 from contextgate.records.history.names import later_names
-from contextgate.records.history.removals import removed_marks
+from contextgate.records.history.removals import removals
 from contextgate.records.history.store import Commit, Store
 
 
 class Undone:
-    """A commit that removed something, with the ways to tell that it has come back."""
+    """A commit with what it removed."""
 
     def __init__(self, store: Store, commit: Commit, removal: Removal) -> None:
         self.commit = commit
         self.removal = removal
         self._store = store
-        self._homes: list[str] | None = None
-
-    def homes(self) -> list[str]:
-        """The files that lost the lines, under every name they have had since."""
-        if self._homes is None:
-            paths = sorted(self.removal.files, key=lambda path: -len(self.removal.files[path]))[
-                :MAX_PATHSPECS
-            ]
-            names = (name for path in paths for name in later_names(self._store, path, self.commit.position))
-            self._homes = list(dict.fromkeys(names))
-        return self._homes
 
     def match(self, addition: Addition) -> Match | None:
-        if addition.marks.isdisjoint(self.removal.marks):
-            return None
-        return match(addition, self.removal, self.homes)
+        return match(addition, self.removal, self._is_home)
 
     def relands(self, skip: Container[str] = ()) -> list[str]:
         """The later commits that put the lines back where they were."""
-        store, homes = self._store, self.homes()[:MAX_PATHSPECS]
+        store, homes = self._store, list(self._homes)[:MAX_PATHSPECS]
         later = {t.sha for path in homes for t in store.touches(path) if t.position > self.commit.position}
-        keys = {f"{self.commit.sha} {sha}": sha for sha in later if sha not in skip}
-        known = store.cache.get(f"history reland {store.era}", keys)
-        unread = store.commits(sha for key, sha in keys.items() if key not in known)
-        parents = {commit.sha: commit.parents[0] for commit in unread if commit.parents}
-        read = {}
-        for patch in read_patches(store.repository, parents, homes) if parents else ():
+        space = f"reland of {self.commit.sha}"
+        came_back = store.cache.get(space, later)
+        unread = store.commits(sha for sha in later if sha not in came_back and sha not in skip)
+        parents = {commit.sha: commit.parents[0] for commit in reversed(unread) if commit.parents}
+        certain = {}
+        for patch in read_patches(store.repository, parents, only=homes):
             found = self.match(Addition(patch.files))
-            read[f"{self.commit.sha} {patch.sha}"] = bool(found and found.is_reland)
-        store.cache.put(f"history reland {store.era}", read)
-        return [keys[key] for key, came_back in (known | read).items() if came_back]
+            came_back[patch.sha] = bool(found and found.is_reland)
+            if not (patch.unread and store.repository.is_partial):
+                certain[patch.sha] = came_back[patch.sha]
+        store.cache.put(space, certain)
+        return [sha for sha in came_back if came_back[sha]]
+
+    def _is_home(self, file: FileChange) -> bool:
+        return file.path in self.removal.lines or file.path in self._homes or file.old_path in self._homes
+
+    @cached_property
+    def _homes(self) -> dict[str, None]:
+        """The files that lost the most lines, under every name that they have had since."""
+        lines = self.removal.lines
+        paths = sorted(lines, key=lambda path: -len(lines[path]))[:MAX_PATHSPECS]
+        since = self.commit.position
+        return dict.fromkeys(name for path in paths for name in later_names(self._store, path, since))
 
 
 def undone_by(store: Store, commits: Sequence[Commit]) -> list[Undone]:
-    marks = removed_marks(store, commits)
-    return [Undone(store, commit, Removal(marks[commit.sha])) for commit in commits if marks.get(commit.sha)]
+    found = removals(store, commits)
+    return [
+        Undone(store, one, found[one.sha]) for one in commits if one.sha in found and found[one.sha].lines
+    ]
 
 
 def reverts_and_cancellations(store: Store) -> dict[Commit, list[Commit]]:

@@ -1,7 +1,6 @@
 """Questions about the commits that one commit reaches, answered from the cache."""
 
 import json
-import os
 import sqlite3
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from typing import Any, NamedTuple
 
 from contextgate.git.repository import Repository
 from contextgate.records.cache import Cache
-from contextgate.records.history.indexing import SCHEMA, era_of, reach_of
+from contextgate.records.history.indexing import SCHEMA, era_of, from_column, reach_of, to_column
 from contextgate.records.history.messages import Sort, subject_of
 
 _COMMIT = "position, sha, time, parents, message, sort, files"
@@ -18,7 +17,7 @@ _COMMIT = "position, sha, time, parents, message, sort, files"
 
 @dataclass(frozen=True, slots=True)
 class Commit:
-    """`files` is empty for a merge, and for a commit that is not small. `position` grows from parent to child."""
+    """`position` grows from parent to child. Only a small commit that is no merge lists its files."""
 
     position: int
     sha: str
@@ -81,7 +80,7 @@ class Store:
 
     def touches(self, path: str) -> list[Touch]:
         rows = self._about("position, sha, path, status, sort", "touches", "path", path)
-        return [Touch(position, sha, os.fsdecode(name), *rest) for position, sha, name, *rest in rows]
+        return [Touch(position, sha, from_column(name), *rest) for position, sha, name, *rest in rows]
 
     def moves_from(self, path: str) -> list[Move]:
         return self._moves("old", path)
@@ -94,14 +93,14 @@ class Store:
 
     def _moves(self, column: str, path: str) -> list[Move]:
         rows = self._about("position, sha, old, new, is_split", "moves", column, path)
-        return [Move(at, sha, os.fsdecode(old), os.fsdecode(new), split) for at, sha, old, new, split in rows]
+        return [Move(at, sha, from_column(old), from_column(new), split) for at, sha, old, new, split in rows]
 
     def _commits(self, condition: str, *values: object) -> list[Commit]:
         return [_commit(*row) for row in self._rows(_COMMIT, condition, *values)]
 
     def _about(self, columns: str, table: str, column: str, path: str) -> list[Any]:
-        low = b"" if path == "./" else os.fsencode(path)
-        high = low + b"\xff" if path.endswith("/") else low
+        low = "" if path == "./" else to_column(path)
+        high = low + "\u0100" if path.endswith("/") else low
         return self._rows(columns, f"JOIN {table} USING (n) WHERE {column} BETWEEN ? AND ?", low, high)
 
     def _rows(self, columns: str, clauses: str, *values: object) -> list[Any]:
@@ -115,10 +114,8 @@ class Store:
         return self.cache.run(select, SCHEMA)
 
 
-def _commit(
-    position: int, sha: str, time: int, parents: str, message: str, sort: int, files: bytes
-) -> Commit:
-    touched = os.fsdecode(files).split("\0") if files else ()
+def _commit(position: int, sha: str, time: int, parents: str, message: str, sort: int, files: str) -> Commit:
+    touched = from_column(files).split("\0") if files else ()
     names = tuple(entry[1:] for entry in touched)
     added = tuple(entry[1:] for entry in touched if entry[0] == "A")
     date = datetime.fromtimestamp(time, UTC)

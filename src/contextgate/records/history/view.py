@@ -15,7 +15,7 @@ from contextgate.records.history.backtest import Reland, relands_among
 from contextgate.records.history.lines import is_code
 from contextgate.records.history.matching import Addition, Match
 from contextgate.records.history.messages import Sort, reason
-from contextgate.records.history.removals import excerpts, removed_marks
+from contextgate.records.history.removals import excerpts
 from contextgate.records.history.reverts import Undone, reverts_and_cancellations, undone_by
 from contextgate.records.history.store import Commit, Store
 from contextgate.text import one_line
@@ -44,9 +44,9 @@ class History:
         left = dict.fromkeys(commits)
         while left:
             store = Store(self._repository, self._cache, next(iter(left)))
-            found += relands_among(store, left)
-            for commit in store.all():
-                left.pop(commit.sha, None)
+            reached = {commit.sha: commit for commit in store.all()}
+            found += relands_among(store, reached, left)
+            left = {sha: None for sha in left if sha not in reached}
         return sorted(found, key=lambda one: (-one.commit.position, one.commit.sha, -one.revert.position))
 
 
@@ -58,7 +58,7 @@ class HistoryView:
         self._links: dict[str, list[Link]] = {}
 
     def links(self, path: str) -> list[Link]:
-        """The latest reverts, then the latest removals and fixes with a reason, under any of the file's names."""
+        """The latest reverts, then removals and fixes with a reason, under any of the file's names."""
         if path not in self._links:
             self._links[path] = self._find_links(path)
         return list(self._links[path])
@@ -72,7 +72,7 @@ class HistoryView:
         return self._records(commits)[0] if commits else None
 
     def current_names(self, old_path: str) -> list[str]:
-        """Where the content is now: the path itself if it still exists, and what was renamed or split from it."""
+        """Where the content is now: the path if it still exists, and what was renamed or split from it."""
         return names.current_names(self._store, old_path)
 
     def former_names(self, path: str) -> list[str]:
@@ -100,15 +100,11 @@ class HistoryView:
         return [commit for commit in reversed(commits) if commit.files and commit.parents]
 
     def often_reverted(self, at_least: int = 2) -> dict[str, list[Record]]:
-        """Today's files that this many reverts took code out of, with those reverts, the most first."""
-        reverts = list(reverts_and_cancellations(self._store))[::-1]
-        marks = removed_marks(self._store, reverts)
+        """Today's files that this many small reverts changed, with those reverts, the most first."""
         by_file = defaultdict(list)
-        for commit in reverts:
-            paths = commit.files and marks.get(
-                commit.sha, ()
-            )  # a sweeping revert says little about any one file
-            for name in {name for path in paths for name in self.current_names(path)[:1]}:
+        for commit in reversed(self._reverts):
+            now = {name for path in commit.files if is_code(path) for name in self.current_names(path)[:1]}
+            for name in now:
                 by_file[name].append(commit)
         ranked = sorted(by_file.items(), key=lambda item: (-len(item[1]), item[0]))
         return {path: self._records(commits) for path, commits in ranked if len(commits) >= at_least}
@@ -116,7 +112,7 @@ class HistoryView:
     def reintroduced(self, change: Iterable[FileChange], named: Mapping[str, Record]) -> list[Reintroduction]:
         """What the change brings back of the code that a revert, or a commit in `named`, removed."""
         addition = Addition(change)
-        if not addition.marks:
+        if not addition.files:
             return []
         naming = {
             commits[0]: record
@@ -124,10 +120,11 @@ class HistoryView:
             if len(commits := self._starting_with(prefix)) == 1
         }
         others = undone_by(self._store, [commit for commit in naming if commit not in self._reverts])
-        found = []
-        for undone in (*reversed(self._undone), *others):
-            if (match := undone.match(addition)) and not undone.relands():
-                found.append(self._reintroduction(undone.commit, match, naming.get(undone.commit)))
+        found = [
+            self._reintroduction(undone.commit, match, naming.get(undone.commit))
+            for undone in (*reversed(self._undone), *others)
+            if (match := undone.match(addition)) and not undone.relands()
+        ]
         return sorted(found, key=lambda one: not one.strong)
 
     @cached_property
@@ -168,7 +165,8 @@ class HistoryView:
 
     def _reintroduction(self, commit: Commit, match: Match, naming: Record | None) -> Reintroduction:
         verb = "brings back" if match.strong else "may bring back"
-        message = f'{match.path} {verb} code that {commit.id} removed on {commit.date:%Y-%m-%d}: "{one_line(commit.subject)}".'
+        message = f"{match.path} {verb} code that {commit.id} removed on {commit.date:%Y-%m-%d}: "
+        message += f'"{one_line(commit.subject)}".'
         if why := reason(commit.message):
             message += f' Its reason: "{one_line(why, 400)}"'
         if naming:
