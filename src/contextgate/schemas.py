@@ -75,17 +75,24 @@ def _parts(schema: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
 
 def short_errors(error: "ValidationError", fields: Mapping[str, Any] | None = None) -> str:
     """The first few faults, with no links and no long echo. `fields` are the names that were expected."""
-    faults = error.errors(include_url=False)
-    said = [_fault(fault, fields) for fault in faults[:MAX_ERRORS]]
+    errors = error.errors(include_url=False)
+    missing = [_place(fault) for fault in errors if fault["type"].startswith("missing")]
+    faults = [fault for fault in errors if not fault["type"].startswith("missing")]
+    said = (
+        [f"{one_line(', '.join(missing), 300)} {'are' if missing[1:] else 'is'} missing."] if missing else []
+    )
+    said += [_fault(fault, fields) for fault in faults[:MAX_ERRORS]]
     if len(faults) > MAX_ERRORS:
         said.append(f"And {len(faults) - MAX_ERRORS} more.")
     return " ".join(said)
 
 
+def _place(fault: Mapping[str, Any]) -> str:
+    return f"`{one_line('.'.join(map(str, fault['loc'])), 80)}`" if fault["loc"] else "The value"
+
+
 def _fault(fault: Mapping[str, Any], fields: Mapping[str, Any] | None) -> str:
-    place = f"`{one_line('.'.join(map(str, fault['loc'])), 80)}`" if fault["loc"] else "The value"
-    if fault["type"].startswith("missing"):
-        return f"{place} is missing."
+    place = _place(fault)
     if fault["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
         nearest = suggest(str(fault["loc"][0]), fields) if fields and len(fault["loc"]) == 1 else ""
         return f"{place} is not a known field. {nearest if nearest.endswith('?') else ''}".rstrip()

@@ -1,15 +1,17 @@
 """Which records bind a change, and whether its author read them."""
 
-import shlex
 import string
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
 from contextgate.errors import InvalidInput, NotFound
 from contextgate.models import Evidence, Finding, Link, Record, receipt_for
+from contextgate.review.wording import how_to_read, some, titled
 from contextgate.text import one_line
+
+PLACEHOLDER = "RECEIPT"  # stands for the digits in a rejection, which never shows them
 
 
 class Records(Protocol):
@@ -34,11 +36,11 @@ class Obligation:
 
 @dataclass(frozen=True, slots=True)
 class Citation:
-    """One entry as its author wrote it, with the record as each index has it."""
+    """A reference as its author wrote it, a receipt's digits if it had any, and the records that it names."""
 
-    text: str
-    versions: tuple[Record, ...]
+    reference: str
     digest: str | None = None
+    versions: tuple[Record, ...] = ()
     candidates: tuple[str, ...] = ()
 
     @property
@@ -46,7 +48,9 @@ class Citation:
         return any(receipt_for(record) == f"{record.id}@{self.digest}" for record in self.versions)
 
     def names(self, record: Record) -> bool:
-        return any(version.id == record.id for version in self.versions)
+        return any(
+            version.id == record.id or version.file == record.file is not None for version in self.versions
+        )
 
 
 def obligations(links: Mapping[str, Sequence[Link]]) -> list[Obligation]:
@@ -57,46 +61,46 @@ def obligations(links: Mapping[str, Sequence[Link]]) -> list[Obligation]:
                 paths = found.setdefault(link.record.id, Obligation(link.record, [], link.reason)).paths
                 if path not in paths[-1:]:
                     paths.append(path)
-    return [found[id] for id in sorted(found)]
+    return [found[name] for name in sorted(found)]
 
 
 def cite(text: str, indexes: Iterable[Records]) -> Citation:
-    """Look up a reference or a receipt. Later indexes are asked only until one has that very version."""
-    text = text.strip()
-    reference, at, digest = text.rpartition("@")
-    is_receipt = bool(reference and at) and all(digit in string.hexdigits for digit in digest)
-    reference, wanted = (reference, digest.lower()) if is_receipt else (text, None)
-    citation = Citation(text, (), wanted)
+    """Look up a reference or a receipt. Each index is asked only if those before it lack that version."""
+    reference, _, digest = text.strip().rpartition("@")
+    is_receipt = bool(reference) and all(digit in string.hexdigits for digit in digest)
+    citation = Citation(reference, digest.lower()) if is_receipt else Citation(text.strip())
+    if reference and digest == PLACEHOLDER:
+        citation = Citation(reference)
     for index in indexes:
         try:
-            citation = Citation(text, (*citation.versions, index.get(reference)), wanted)
+            citation = replace(citation, versions=(*citation.versions, index.get(citation.reference)))
         except (NotFound, InvalidInput) as error:
-            candidates = citation.candidates or getattr(error, "candidates", ())
-            citation = Citation(text, citation.versions, wanted, candidates)
-        if citation.is_current:
+            citation = replace(citation, candidates=citation.candidates or getattr(error, "candidates", ()))
+        if citation.versions and (citation.digest is None or citation.is_current):
             break
     return citation
 
 
-def citation_faults(citations: Iterable[Citation]) -> Iterator[Finding]:
+def citation_faults(citations: Sequence[Citation]) -> Iterator[Finding]:
     """`unknown_record` and `stale_receipt`. An old receipt is forgiven beside a current one."""
-    by_text = {citation.text: citation for citation in citations}
-    fresh = {record.id for cited in by_text.values() if cited.is_current for record in cited.versions}
-    for text, citation in sorted(by_text.items()):
-        if not citation.versions:
-            shown = one_line(text if citation.digest is None else text.rpartition("@")[0], 120)
-            if citation.candidates:
-                cause = f"names no single record. It could be {', '.join(citation.candidates[:6])}: cite one."
-            else:
-                cause = "is cited, but is not a record. Correct or remove it; see `contextgate records`."
-            yield Finding("unknown_record", "error", f"`{shown}` {cause}", shown)
-        elif citation.digest is not None and (record := citation.versions[0]).id not in fresh:
-            fresh.add(record.id)
-            message = (
-                f"The receipt for {record.id} does not match its text: the record has changed since it was "
-                f"read, or the receipt was miscopied. {how_to_read(record)} and cite the new receipt."
-            )
-            yield Finding("stale_receipt", "error", message, record.id, record.file)
+    unknown = {one_line(cited.reference, 120): cited.candidates for cited in citations if not cited.versions}
+    for reference, candidates in sorted(unknown.items()):
+        if candidates:
+            cause = f"names no single record. It could be {some(candidates, 6)}: cite the one you read."
+        else:
+            cause = "is cited, but is not a record. Correct or remove it; see `contextgate records`."
+        yield Finding("unknown_record", "error", f"`{reference}` {cause}", reference)
+    receipts = [cited for cited in citations if cited.versions and cited.digest is not None]
+    fresh = {record.id for cited in receipts if cited.is_current for record in cited.versions}
+    stale = {
+        cited.versions[0].id: cited.versions[0] for cited in receipts if cited.versions[0].id not in fresh
+    }
+    for name, record in sorted(stale.items()):
+        message = (
+            f"The receipt for {name} does not match its text: the record has changed since it was read, "
+            f"or the receipt was miscopied. {how_to_read(record)} and cite the new receipt."
+        )
+        yield Finding("stale_receipt", "error", message, name, record.file)
 
 
 def unmet(
@@ -105,7 +109,7 @@ def unmet(
     evidence: Evidence = "cited",
     delivered: Sequence[Citation] = (),
 ) -> Iterator[Finding]:
-    """`not_consulted` and `not_delivered`. A known delivery is as good as a receipt."""
+    """`not_consulted` and `not_delivered`. `delivered` are the receipts that the journal vouches for."""
     for obligation in required:
         record, path = obligation.record, obligation.paths[0]
         cited = [citation for citation in citations if citation.names(record)]
@@ -113,11 +117,11 @@ def unmet(
         if not cited:
             wanted = "it" if evidence == "cited" else "its receipt"
             message = (
-                f'{record.id} "{one_line(record.title, 100)}" binds {some(obligation.paths)} '
+                f"{titled(record)} binds {some(obligation.paths)} "
                 f"({one_line(obligation.reason).rstrip('.')}). {how_to_read(record)} and cite {wanted}."
             )
             yield Finding("not_consulted", "error", message, record.id, path)
-        elif evidence == "cited" or any(delivery.is_current for delivery in deliveries):
+        elif evidence == "cited" or (evidence == "logged" and any(sent.is_current for sent in deliveries)):
             continue
         elif evidence == "logged" and deliveries:
             message = f"{record.id} has changed since it was delivered. Build a new packet for {path}."
@@ -134,13 +138,3 @@ def unmet(
                 f"{how_to_read(record)} and cite the receipt that is printed with it."
             )
             yield Finding("not_delivered", "error", message, record.id, path)
-
-
-def how_to_read(record: Record) -> str:
-    return f"Read it with `contextgate show {shlex.quote(record.id)}`"
-
-
-def some(names: Collection[str], shown: int = 2) -> str:
-    """A few of the names, and how many more there are."""
-    first = ", ".join(one_line(name) for name in list(names)[:shown])
-    return first if len(names) <= shown else f"{first} and {len(names) - shown:,} more"

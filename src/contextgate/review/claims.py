@@ -17,6 +17,7 @@ class Claims:
     tests: tuple[str, ...] = ()
     overrides: tuple[tuple[str, str], ...] = ()
     packet_id: str | None = None
+    in_proposal: bool = False
 
 
 def claims_of(proposal: object) -> Claims:
@@ -37,6 +38,7 @@ def claims_of(proposal: object) -> Claims:
             for override in (overrides if isinstance(overrides, list | tuple) else ())
         ),
         packet_id=str(packet_id) if packet_id else None,
+        in_proposal=True,
     )
 
 

@@ -1,6 +1,7 @@
 """Finds a handoff in a model's reply or a file: JSON or YAML, bare, in a code fence or among prose."""
 
 import json
+import logging
 import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
@@ -11,8 +12,9 @@ from pydantic import BaseModel, ValidationError
 
 from contextgate.documents import load_json, load_yaml
 from contextgate.errors import InvalidInput
+from contextgate.review.handoff import FixProposal
 from contextgate.schemas import short_errors
-from contextgate.text import decode
+from contextgate.text import decode, one_line
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -33,7 +35,7 @@ def parse_handoff(cls: type[M], given: object, name: str = "The handoff") -> M:
         given = decode(given, name)
     fields = cls.model_fields
     try:
-        return cls.model_validate(find_document(given, fields, name) if isinstance(given, str) else given)
+        return cls.model_validate(_find_document(given, fields, name) if isinstance(given, str) else given)
     except ValidationError as error:
         raise InvalidInput(
             f"{name} is not a valid {cls.__name__}. {short_errors(error, fields)}",
@@ -41,7 +43,20 @@ def parse_handoff(cls: type[M], given: object, name: str = "The handoff") -> M:
         ) from None
 
 
-def find_document(text: str, fields: Collection[str], name: str) -> Mapping[str, Any]:
+def parse_proposal(text: str, name: str) -> FixProposal:
+    """For text whose class is not known: a subclass's own fields are left aside."""
+    document = _find_document(text, FixProposal.model_fields, name)
+    known = {key: value for key, value in document.items() if key in FixProposal.model_fields}
+    try:
+        proposal = parse_handoff(FixProposal, known, name)
+    except InvalidInput:
+        return parse_handoff(FixProposal, document, name)  # fails too, and names a misspelt field
+    if others := ", ".join(key for key in document if key not in known):
+        logging.getLogger("contextgate").warning("The gate does not read these fields: %s.", one_line(others))
+    return proposal
+
+
+def _find_document(text: str, fields: Collection[str], name: str) -> Mapping[str, Any]:
     """The object in the text that has most of the fields. Of equals, the last: models correct themselves."""
     if len(text) > MAX_CHARACTERS:
         raise InvalidInput(f"{name} is over {MAX_CHARACTERS:,} characters.", "Leave out logs and diffs.")

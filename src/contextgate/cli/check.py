@@ -1,0 +1,88 @@
+"""`contextgate check`"""
+
+from pathlib import Path
+from typing import Annotated, get_args
+
+from cyclopts import Parameter
+
+from contextgate.cli.common import Json, read_text, say
+from contextgate.errors import InvalidInput
+from contextgate.models import Evidence
+from contextgate.review import reports
+from contextgate.review.reports import Format
+from contextgate.workflow.review import review
+from contextgate.workflow.workspace import Workspace
+
+FileOrDash = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
+
+
+def check(
+    proposal: FileOrDash = None,
+    /,
+    *,
+    base: str | None = None,
+    head: str | None = None,
+    staged: bool = False,
+    evidence: Evidence | None = None,
+    accept: list[str] | None = None,
+    message_file: FileOrDash = None,
+    format: Format = "terminal",
+    report: list[str] | None = None,
+    json: Json = False,
+) -> int:
+    """Hold a change against the records that bind it. Exits 0 if it passes, 1 if not, and 2 with no verdict.
+
+    Parameters
+    ----------
+    proposal
+        A JSON or YAML proposal, or - for standard input. Without one, commit trailers are read.
+    base
+        The branch that the change is for. By default the pipeline's target, or the default branch.
+    head
+        The commit to check. By default the working tree, untracked files included.
+    staged
+        Check what is staged instead of the working tree.
+    evidence
+        What shows that a record was read. By default as configured at base, or else cited.
+    accept
+        A record that this change may go against, or all. May be repeated.
+    message_file
+        A commit message or pull-request text to read trailers from, or - for standard input.
+    format
+        How to print the verdict.
+    report
+        FORMAT=FILE, to write the verdict to a file as well. May be repeated.
+    """
+    if proposal and proposal.startswith("-") and proposal != "-":
+        raise InvalidInput(f"Unknown option: {proposal}.", "See `contextgate check --help`.")
+    if proposal == message_file == "-":
+        raise InvalidInput("The proposal and the message are both standard input.", "Put one in a file.")
+    if json and format not in ("terminal", "json"):
+        raise InvalidInput(f"--json and --format {format} were both given.", "Use --report for the second.")
+    files = [_destination(given) for given in report or ()]
+    with Workspace() as workspace:
+        verdict = review(
+            workspace,
+            None if proposal is None else read_text(proposal),
+            base=base,
+            head=head,
+            staged=staged,
+            accept=accept or (),
+            evidence=evidence,
+            message=None if message_file is None else read_text(message_file),
+            proposal_file=None if proposal == "-" else proposal,
+        )
+    for form, file in files:
+        file.write_text(reports.report(verdict, form) + "\n", encoding="utf-8")
+    say(reports.report(verdict, "json" if json else format))
+    return 0 if verdict.passed else 1
+
+
+def _destination(given: str) -> tuple[Format, Path]:
+    name, _, file = given.partition("=")
+    for form in get_args(Format):
+        if form == name and file:
+            return form, Path(file)
+    raise InvalidInput(
+        f"--report is {given!r}.", f"Give FORMAT=FILE, with one of {', '.join(get_args(Format))}."
+    )

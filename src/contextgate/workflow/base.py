@@ -1,0 +1,151 @@
+"""Finds what a change is measured against: on a laptop, and in GitHub and GitLab pipelines."""
+
+import os
+import shlex
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from contextgate.documents import load_json
+from contextgate.errors import CannotTell, InvalidInput
+from contextgate.git.repository import Repository
+from contextgate.git.working import merging, staged_commit
+
+_USUAL_NAMES = ("main", "master", "trunk", "develop")
+
+
+@dataclass(frozen=True, slots=True)
+class Range:
+    """Obligations come from `base`. The change runs from `fork` to `head`; None is the working tree."""
+
+    name: str
+    base: str
+    fork: str
+    head: str | None
+    tip: str  # the newest commit whose message belongs to the change
+
+
+def find_range(repository: Repository, base: str | None, head: str | None, *, staged: bool) -> Range:
+    for role, revision in (("base", base), ("head", head)):
+        if not isinstance(revision, str | None):
+            raise InvalidInput(f"The {role} is {revision!r:.80}.", "Give a branch or a commit as a string.")
+    if staged and head is not None:
+        raise InvalidInput("Staged changes and a head were both given.", "Choose one.")
+    tip = repository.head() if head is None else _require(repository, "head", [head])[1]
+    if tip is None:
+        raise CannotTell("The repository has no commits to compare with.", "Commit first.")
+    names = [base] if base is not None else _pipeline_base(repository) or _local_base(repository, tip)
+    if not names and not staged:
+        raise CannotTell(
+            f"No base was given, and there is no default branch, nor any of {', '.join(_USUAL_NAMES)}.",
+            f"Give `--base`. If the branch is not here yet, run `{_fetch(repository, 'BRANCH')}` first.",
+        )
+    name, commit = _require(repository, "base", names or ["HEAD"])
+    parents = [tip] if head is not None else [tip, *merging(repository)]
+    fork = commit if commit in parents else _merge_base(repository, commit, parents)
+    if fork is None:
+        hint = f"This clone is shallow: run `{_fetch(repository, name)}`." if repository.is_shallow else ""
+        raise CannotTell(
+            f"There is no merge base of {name} and {head or 'HEAD'}.",
+            hint or "Give the branch that this change started from as `--base`.",
+        )
+    end = staged_commit(repository, parents) if staged else None if head is None else tip
+    return Range(name, commit, fork, end, tip)
+
+
+def github_event() -> dict[str, Any]:
+    """What started this GitHub Actions job; nothing outside one."""
+    with suppress(KeyError, OSError):
+        event = load_json(Path(os.environ["GITHUB_EVENT_PATH"]).read_text("utf-8"), "GitHub's event")
+        return event if isinstance(event, dict) else {}
+    return {}
+
+
+def _merge_base(repository: Repository, commit: str, others: Sequence[str]) -> str | None:
+    return repository.run("merge-base", commit, *others, ok=(0, 1)).decode().strip() or None
+
+
+def _require(repository: Repository, role: str, names: Sequence[str]) -> tuple[str, str]:
+    """The first name that is a commit. A pipeline's clone has `origin/main` but no `main`."""
+    for name in names:
+        for spelling in (name, f"origin/{name}"):
+            if name and (commit := repository.commit(spelling)):
+                return spelling, commit
+    shallow = " This clone is shallow." if repository.is_shallow else ""
+    raise CannotTell(
+        f"The {role} {names[0]!r:.200} is not a commit in {repository.root}.{shallow}",
+        f"Check its spelling, or fetch it: `{_fetch(repository, names[0])}`.",
+    )
+
+
+def _fetch(repository: Repository, name: str) -> str:
+    branch = name.removeprefix("origin/")
+    is_branch = not set("~^:@") & set(branch) and branch != "HEAD" and len(branch) not in (0, 40, 64)
+    refspec = f" {shlex.quote(f'+refs/heads/{branch}:refs/remotes/origin/{branch}')}" if is_branch else ""
+    return f"git fetch{' --unshallow' if repository.is_shallow else ''} origin{refspec}"
+
+
+def _pipeline_base(repository: Repository) -> list[str]:
+    """A job's variables describe its own checkout, not a scratch repository that its tests make."""
+    checkout = os.environ.get("GITHUB_WORKSPACE") or os.environ.get("CI_PROJECT_DIR")
+    if checkout and not repository.root.is_relative_to(Path(checkout).resolve()):
+        return []
+    return _github_base() or _gitlab_base()
+
+
+def _github_base() -> list[str]:
+    event = github_event()
+    target = event.get("pull_request", {}).get("base", {})
+    if branch := os.environ.get("GITHUB_BASE_REF") or target.get("ref"):
+        return [f"origin/{branch}", *filter(None, [target.get("sha")]), branch]
+    if commit := event.get("merge_group", {}).get("base_sha"):
+        return [commit]
+    default = event.get("repository", {}).get("default_branch")
+    return _pushed_onto(default, event.get("ref", "").removeprefix("refs/heads/"), event.get("before"))
+
+
+def _gitlab_base() -> list[str]:
+    variable = os.environ.get
+    branch = variable("CI_MERGE_REQUEST_TARGET_BRANCH_NAME")
+    commits = (variable(f"CI_MERGE_REQUEST_{name}_SHA") for name in ("TARGET_BRANCH", "DIFF_BASE"))
+    return list(filter(None, [branch and f"origin/{branch}", *commits, branch])) or _pushed_onto(
+        variable("CI_DEFAULT_BRANCH"), variable("CI_COMMIT_BRANCH"), variable("CI_COMMIT_BEFORE_SHA")
+    )
+
+
+def _pushed_onto(default: str | None, branch: str | None, before: str | None) -> list[str]:
+    """A push to the default branch is held against what it replaced, and any other against that branch."""
+    if branch == default and before and before.strip("0"):
+        return [before]
+    return [f"origin/{default}", default] if default else []
+
+
+def _local_base(repository: Repository, tip: str) -> list[str]:
+    """The default branch: the remote's, unless the change started from a local one that is ahead of it."""
+    listing = repository.run(
+        "for-each-ref", "--format=%(refname) %(objectname) %(symref)", "refs/heads", "refs/remotes"
+    )
+    rows = [line.split(" ") for line in os.fsdecode(listing).split("\n") if line]
+    commits = {ref: commit for ref, commit, _ in rows}
+    defaults = [
+        target.split("/", 3)[3] for ref, _, target in rows if ref == "refs/remotes/origin/HEAD" and target
+    ]
+    for name in (*defaults, *_USUAL_NAMES):
+        local, remote = commits.get(f"refs/heads/{name}"), commits.get(f"refs/remotes/origin/{name}")
+        if (
+            local
+            and remote
+            and local not in (remote, tip)
+            and _merge_base(repository, local, [remote]) == remote
+        ):
+            return [name]
+        if local or remote:
+            return [f"origin/{name}" if remote else name]
+    # A lone branch is its own base, but not in a clone of one branch, where that would pass anything.
+    return (
+        ["HEAD"]
+        if len(rows) == 1 and rows[0][0].startswith("refs/heads/") and not repository.is_shallow
+        else []
+    )

@@ -1,0 +1,154 @@
+"""A change under review: its diff, and the records as they stand on each side of it."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from contextgate.config import FILE_NAME
+from contextgate.errors import CannotTell
+from contextgate.git.diff import Diff, files_at
+from contextgate.git.repository import Repository
+from contextgate.models import FileChange, Finding, Link, Problem, Severity
+from contextgate.records import Index
+from contextgate.records.discovery import is_markup
+from contextgate.review.citations import Citation, cite
+from contextgate.review.forbidden import forbidden, guards
+from contextgate.review.layout import may_be_layout, same_code
+from contextgate.review.policy import in_scope
+from contextgate.review.weakening import RecordEdits, loosened
+from contextgate.review.wording import some
+from contextgate.text import one_line
+from contextgate.workflow.base import Range
+from contextgate.workflow.upstream import links_at
+from contextgate.workflow.workspace import Workspace
+
+
+class Change:
+    def __init__(
+        self, workspace: Workspace, repository: Repository, span: Range, left_out: Sequence[str]
+    ) -> None:
+        """`left_out` are the gate's own files and folders, such as the proposal."""
+        self._workspace = workspace
+        self.repository = repository
+        self._citations: dict[str, Citation] = {}
+        self.range = span
+        self.base = workspace.index.at(span.base)
+        self.gate = self.base.config.gate
+        self.diff = Diff(repository, span.fork, span.head)
+        self.files = [file for file in self.diff.files if not _is_among(file, left_out)]
+        self.in_scope = [file for file in self.files if in_scope(file, self.gate)]
+
+    @cached_property
+    def head(self) -> Index:
+        if self.range.head:
+            return self._workspace.index.at(self.range.head)
+        self._workspace.index.refresh()
+        return self._workspace.index
+
+    @cached_property
+    def substantive(self) -> list[FileChange]:
+        """The files in scope that change in more than white space."""
+        suspects = [file.path for file in self.in_scope if may_be_layout(file)]
+        before, after = self.diff.old_texts(suspects), self.diff.new_texts(suspects)
+        same = {path for path in before.keys() & after.keys() if same_code(path, before[path], after[path])}
+        return [file for file in self.in_scope if file.path not in same]
+
+    @cached_property
+    def links(self) -> dict[str, list[Link]]:
+        """What base links to each name of those files."""
+        # The caps count over every changed path, as they do in a packet for the change.
+        links = links_at(self.base, self.repository, self.range, names(self.files))
+        return {path: links[path] for path in names(self.substantive)}
+
+    def cite(self, text: str) -> Citation:
+        if text not in self._citations:
+            self._citations[text] = cite(text, self._sides())
+        return self._citations[text]
+
+    def messages(self) -> list[str]:
+        if self.range.tip == self.range.fork:
+            return []
+        query = ("log", "-z", "--format=%B", "--encoding=UTF-8", self.range.tip, f"^{self.range.base}", "--")
+        return self.repository.run(*query).decode(errors="replace").split("\0")
+
+    def code_findings(self) -> Iterator[Finding]:
+        """`forbidden` and `reintroduced`. A record may quote the code that it rules out."""
+        code = [file for file in self.substantive if not self._is_record(file)]
+        for file in code:
+            if file.path in self.diff.unread and (records := guards(file, self.links)):
+                raise CannotTell(
+                    f"{file.path} is missing from this clone or too large, so it cannot be held against "
+                    f"the `forbid` patterns of {records[0].id}.",
+                    "Fetch it with `git fetch --refetch origin`, or add it to `exclude` under [gate].",
+                )
+        yield from forbidden(code, self.links)
+        for found in self.base.reintroduced(code):
+            line = found.lines[0].number if found.lines else None
+            severity: Severity = "error" if found.strong else "warning"
+            message = one_line(found.message, 1000)
+            yield Finding(
+                "reintroduced", severity, message, found.record.id, found.path, line, found.lines[:20]
+            )
+
+    def record_findings(self) -> Iterator[Finding]:
+        """`record_weakened` and `record_changed`. Raises CannotTell over a record that stays broken."""
+        changed = set(names(self.files))
+        _refuse_broken([problem for problem in self.base.problems() if problem.file not in changed])
+        if not any(map(_may_touch_records, self.files)):
+            return
+        before = self.base if self.range.fork == self.range.base else self.base.at(self.range.fork)
+        excused = {problem.file for problem in before.problems()} - changed
+        _refuse_broken([problem for problem in self.head.problems() if problem.file not in excused])
+        yield from self._mended()
+        # What the change did is measured from where it began: since then, base may have moved on.
+        yield from RecordEdits(before, self.head, self.files, lambda: self._files_before).findings()
+        yield from loosened(before.config.gate, self.head.config.gate)
+
+    def _mended(self) -> Iterator[Finding]:
+        deleted = {file.path for file in self.files if file.status == "deleted"}
+        for file, _ in self.base.problems():
+            if file in deleted:
+                message = (
+                    f"This change deletes {one_line(file)}, a broken record that may bind. Repair it instead."
+                )
+                yield Finding("record_weakened", "error", message, path=file)
+            else:
+                message = (
+                    f"This change repairs {one_line(file)}, which could not be read. Have the edit reviewed."
+                )
+                yield Finding("record_changed", "warning", message, path=file)
+
+    def _is_record(self, file: FileChange) -> bool:
+        return is_markup(file.path) and any(
+            record.file == file.path for record in self.cite(file.path).versions
+        )
+
+    @cached_property
+    def _files_before(self) -> list[str]:
+        return files_at(self.repository, self.range.fork)
+
+    def _sides(self) -> Iterator[Index]:
+        yield self.base
+        yield self.head
+
+
+def names(files: Sequence[FileChange]) -> list[str]:
+    """Every path, with both names of a moved file."""
+    return sorted({name for file in files for name in (file.path, file.old_path) if name})
+
+
+def _may_touch_records(file: FileChange) -> bool:
+    """A deleted file may have been a link to a folder of them."""
+    is_setting = file.path in (FILE_NAME, ".adr-dir")
+    return is_setting or is_markup(file.path) or file.status in ("deleted", "renamed")
+
+
+def _is_among(file: FileChange, places: Sequence[str]) -> bool:
+    return file.old_path is None and any(f"{file.path}/".startswith(f"{place}/") for place in places)
+
+
+def _refuse_broken(problems: Sequence[Problem]) -> None:
+    if problems:
+        raise CannotTell(
+            f"A record cannot be read, so what it binds is not known. {problems[0].message}",
+            f"Repair {some([problem.file for problem in problems], 5)} in this change.",
+        )

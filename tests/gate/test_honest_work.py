@@ -1,0 +1,185 @@
+"""Each way that a good change could get stuck."""
+
+import json
+import unicodedata
+
+import pytest
+
+from tests.support.gate import ADR, CITED, CODE, DB, LOCKED, RETRIED, adr, findings, proposal
+from tests.support.repo import record
+
+BROKEN = "---\npaths: [src/orders/db.py\n---\n# No retry\n"
+
+
+def codes(verdict):
+    return [(finding["code"], finding["severity"]) for finding in verdict["findings"]]
+
+
+def test_an_honest_fix_passes(shop):
+    shop.write({DB: LOCKED, "tests/test_db.py": "def test_race():\n    assert race()\n"})
+    verdict = shop.check(tests_added=["tests/test_db.py::test_race"], decisions_consulted=["adr 7"])
+    assert (verdict["required"], verdict["findings"]) == (["ADR-0007"], [])
+
+
+def test_the_proposals_own_file_is_not_part_of_the_change(shop):
+    shop.write({DB: LOCKED, "src/proposal.json": json.dumps(proposal())})
+    assert shop.cli(shop.root / "src", "check", "proposal.json").status == 0
+
+
+def test_main_moved_on(shop):
+    other = record("Keep the port", id="ADR-0009", paths="[src/web.py]")
+    stricter = '[gate.severity]\nrecord_changed = "error"\n'
+    shop.on_main(
+        "Other work", {"src/web.py": "PORT = 81\n", "records/9.md": other, "contextgate.toml": stricter}
+    )
+    shop.commit(CITED, {DB: LOCKED, "README.md": "# Shop\n"})
+    assert shop.check()["findings"] == []
+    shop.git("merge", "--quiet", "--no-commit", "main")
+    assert shop.check()["findings"] == shop.check("--staged")["findings"] == []
+    shop.commit("Merge main")
+    assert shop.check()["required"] == ["ADR-0007"]
+
+
+def test_a_record_is_added_and_cited_in_this_very_change(shop):
+    new = record("Keep the port", id="ADR-0009", paths="[src/web.py]", forbid="[PORT]")
+    shop.write({"records/9.md": new, "src/web.py": "PORT = 81\n"})
+    assert shop.check()["findings"] == []
+    shop.commit(f"Decide\n\nDecisions-Consulted: {shop.receipt('ADR-0009')}")
+    assert shop.check("--head=HEAD")["findings"] == []
+
+
+def test_a_broken_record_stops_the_gate_until_a_change_repairs_it(shop):
+    shop.given({ADR: BROKEN})
+    shop.commit(CITED, {DB: LOCKED})
+    assert ADR in shop.cannot_tell()
+    shop.write({ADR: BROKEN + "Still broken.\n"})
+    assert ADR in shop.cannot_tell()
+    shop.write({ADR: adr()})
+    assert codes(shop.check()) == [("record_changed", "warning")]
+    shop.write({ADR: None})
+    assert "record_weakened" in shop.errors()
+
+
+def test_a_change_may_not_break_a_record_for_everyone_after_it(shop):
+    shop.write({"records/new.md": BROKEN})
+    assert "records/new.md" in shop.cannot_tell("--accept=all")
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {ADR: adr(body="A retry hid a race. Take the lock.")},
+        {ADR: adr(paths='["src/**"]')},
+        {ADR: adr(status="rejected")},
+        {ADR: None, "records/orders/no-retry.md": adr()},
+        {ADR: adr(paths='[src/store.py, "src/orders/writers/**"]'), DB: None, "src/store.py": CODE},
+        {ADR: adr(paths='["src/orders/writers/**"]'), DB: None},
+    ],
+    ids=["reworded", "widened", "rejected", "moved", "follows its file", "its file is deleted"],
+)
+def test_an_edit_that_weakens_nothing_only_warns(shop, files):
+    shop.commit(CITED, files)
+    assert codes(shop.check()) == [("record_changed", "warning")]
+
+
+def test_a_record_may_quote_what_it_forbids(shop):
+    shop.given({ADR: adr(paths='["**"]')})
+    shop.commit(CITED, {ADR: adr(paths='["**"]', body="Never retry here.")})
+    assert shop.errors() == []
+
+
+def test_a_stricter_configuration_passes(shop):
+    shop.given(
+        {"contextgate.toml": '[gate]\nmode = "warn"\ninclude = ["src/orders/"]\nexclude = ["src/gen/**"]\n'}
+    )
+    shop.write(
+        {"contextgate.toml": '[gate]\nevidence = "receipt"\ninclude = ["src/"]\nexclude = ["src/gen/a.py"]\n'}
+    )
+    assert shop.check()["findings"] == []
+
+
+def test_a_bot_bumps_a_lock_file(shop):
+    names = ("package.json", "package-lock.json", "go.mod", "go.sum")
+    text = record("Pin what we use", "See " + ", ".join(f"`{name}`" for name in names))
+    shop.given({"docs/adr/0001-pins.md": text} | dict.fromkeys(names, "left-pad 1\n"))
+    shop.commit("Bump left-pad", dict.fromkeys(names, "left-pad 2\n"))
+    assert shop.check()["required"] == []
+
+
+@pytest.mark.parametrize(
+    "formatted",
+    [
+        RETRIED.replace("    ", "\t"),
+        RETRIED.replace("\n", "\r\n"),
+        "\n\n" + RETRIED.replace("\n", "  \n").rstrip(),
+        RETRIED.replace("retry(connection.commit)", "retry(\n            connection.commit\n        )"),
+    ],
+    ids=["tabs", "CRLF", "padding", "wrapped"],
+)
+def test_a_formatting_sweep(shop, formatted):
+    shop.given({DB: RETRIED})
+    shop.write({DB: formatted})
+    verdict = shop.check()
+    assert (verdict["required"], verdict["findings"]) == ([], [])
+
+
+def test_a_line_that_is_moved_or_reformatted_is_not_new(shop):
+    shop.given({DB: f"retry(a, 'b')\n{CODE}retry(c)\n"})
+    shop.commit(
+        CITED, {DB: f'retry(\n    a,\n    "b",\n)\n{LOCKED}', "src/orders/writers/bulk.py": "retry(c)\n"}
+    )
+    assert shop.errors() == []
+
+
+@pytest.mark.parametrize("name", ["commandé 注文.py", 'a "b" [c].py', "-x, y#1.py", "tab\there.py"])
+def test_awkward_names(shop, name):
+    path = f"src/orders/writers/{name}"
+    shop.write({path: "retry(x)\n"})
+    assert [finding["path"] for finding in findings(shop.check(), "forbidden")] == [path]
+    shop.commit("Add it", {path: "x = 1\n"})
+    assert shop.errors("--head=HEAD", files_changed=[unicodedata.normalize("NFD", path)]) == []
+
+
+def test_binary_files(shop):
+    image = "src/orders/writers/logo.png"
+    shop.write({image: b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR retry " + bytes(range(256)) * 50})
+    assert shop.errors() == ["not_consulted"]
+    shop.commit(CITED)
+    verdict = shop.check("--head=HEAD")
+    assert (verdict["findings"], verdict["notes"]) == ([], [])
+
+
+def test_links_submodules_and_nested_repositories(shop):
+    (shop.root / "src/orders/writers/link").symlink_to("../../../nowhere")
+    shop.git("init", "--quiet", "scratch")
+    assert shop.errors() == ["not_consulted"]
+    shop.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},src/orders/writers/lib")
+    assert shop.errors("--staged") == ["not_consulted"]
+
+
+def test_a_sparse_checkout_has_deleted_nothing(shop):
+    shop.git("update-index", "--refresh")
+    shop.git("sparse-checkout", "set", "records")
+    assert not (shop.root / DB).exists()
+    assert shop.check()["notes"] == ["Nothing has changed since main."]
+
+
+def test_a_rejection_of_hundreds_of_files_is_short(shop):
+    shop.write({f"src/orders/writers/w{number}.py": f"retry({number})\n" for number in range(300)})
+    outcome = shop.run("check", "-", stdin=json.dumps(proposal(decisions_consulted=[])))
+    assert "and 298 more" in outcome.out
+    assert len(outcome.out) < 7000
+
+
+def test_roll_out_settings(shop):
+    def errors_with(settings):
+        shop.given({"contextgate.toml": f"[gate]\n{settings}\n", DB: CODE})
+        shop.write({DB: RETRIED})
+        return codes(shop.check())
+
+    assert errors_with('mode = "warn"') == [("not_consulted", "warning"), ("forbidden", "warning")]
+    assert errors_with('severity = {forbidden = "warning", not_consulted = "off"}') == [
+        ("forbidden", "warning")
+    ]
+    assert errors_with('exclude = ["src/orders/"]') == errors_with('include = ["lib/**"]') == []
+    assert errors_with('include = ["src/**"]') == [("not_consulted", "error"), ("forbidden", "error")]
