@@ -1,0 +1,190 @@
+"""Approvals: a person's answer to one call, with its key and its arguments."""
+
+import dataclasses
+import hashlib
+import json
+import math
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any, Literal, get_args
+
+from sqlalchemy import Column, ColumnElement, Double, Index, Row, Table, Text, case, select
+from sqlalchemy.dialects import postgresql, sqlite
+
+from contextgate.errors import InvalidInput, NotFound, suggest
+from contextgate.journal.database import Database
+from contextgate.journal.log import Log
+from contextgate.journal.schema import metadata
+from contextgate.redaction import redact, redact_text
+from contextgate.text import one_line
+
+State = Literal["pending", "granted", "denied", "expired"]
+
+DAY_S = 86_400
+_MAX_LIFE_S = 3650 * DAY_S
+
+approvals = Table(
+    "contextgate_approvals",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("binding", Text, nullable=False),
+    Column("answer", Text, nullable=False),
+    Column("tool", Text, nullable=False),
+    Column("key", Text),
+    Column("arguments", Text, nullable=False),
+    Column("rule", Text, nullable=False),
+    Column("task_id", Text),
+    Column("run_id", Text),
+    Column("requested_at", Double, nullable=False),
+    Column("decided_by", Text),
+    Column("reason", Text),
+    Column("expires_at", Double),
+    Index("contextgate_approvals_by_binding", "binding"),
+    Index("contextgate_approvals_by_requested_at", "requested_at"),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Approval:
+    """A request and its answer. `arguments` is for people to read, so it is without secrets."""
+
+    id: str
+    state: State
+    tool: str
+    key: str | None
+    arguments: dict[str, Any]
+    rule: str
+    task_id: str | None
+    run_id: str | None
+    requested_at: datetime
+    by: str | None
+    reason: str | None
+    expires_at: datetime | None
+
+
+class Approvals:
+    """The requests in a journal. Any process that shares it can answer them."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def get(self, id: str) -> Approval:
+        """The approval with this id, or the only one whose id starts with it."""
+        is_id = isinstance(id, str) and id.isalnum()
+        found = self._find(approvals.c.id.startswith(id), limit=5) if is_id else []
+        if len(found) == 1:
+            return found[0]
+        if ids := tuple(approval.id for approval in found):
+            raise NotFound(f"{id!r} could be {', '.join(ids)}.", "Give more of the id.", candidates=ids)
+        raise NotFound(f"The journal has no approval {id!r:.80}.", "See `contextgate approvals list`.")
+
+    def grant(self, id: str, *, by: str, reason: str = "", expires_in_s: float = DAY_S) -> Approval:
+        """Let the call through until the approval expires. A denial cannot be overruled while it lasts."""
+        return self._answer(id, "granted", by, reason, expires_in_s, over=("pending", "granted"))
+
+    def deny(self, id: str, *, by: str, reason: str = "", expires_in_s: float = DAY_S) -> Approval:
+        """Refuse the call until the denial expires. This also takes back a grant."""
+        return self._answer(id, "denied", by, reason, expires_in_s, over=("pending", "granted", "denied"))
+
+    def _answer(
+        self, id: str, answer: State, by: str, reason: str, life_s: float, over: tuple[State, ...]
+    ) -> Approval:
+        if not isinstance(by, str) or not by.strip():
+            raise InvalidInput(f"`by` is {by!r:.80}.", "Name the person who gives this answer.")
+        if not isinstance(life_s, int | float) or math.isnan(life_s) or not 0 < life_s <= _MAX_LIFE_S:
+            raise InvalidInput(
+                f"The expiry is {life_s!r:.80} seconds.", "Give over 0, and at most ten years."
+            )
+        id = self.get(id).id
+        values = {
+            "answer": answer,
+            "decided_by": one_line(by),
+            "reason": one_line(redact_text(str(reason)), 2000) if reason else None,
+            "expires_at": time.time() + life_s,
+        }
+        change = approvals.update().where(approvals.c.id == id, _state().in_(over)).values(values)
+        with self._database.write() as connection:
+            row = connection.execute(
+                change.returning(*approvals.c, approvals.c.answer.label("state"))
+            ).first()
+        if row is None:
+            current = self.get(id)
+            until = f"{current.expires_at:%Y-%m-%d %H:%M %Z}"
+            raise InvalidInput(
+                f"Approval {id} is {current.state}: {current.by} answered it, until {until}.",
+                "After that time, the same call makes a new request.",
+            )
+        return self._logged(_approval(row))
+
+    def _standing(self, binding: str) -> Approval | None:
+        """The request that is open, or the answer that holds, for this exact call."""
+        return next(iter(self._find(approvals.c.binding == binding, _state() != "expired", limit=1)), None)
+
+    def _request(self, binding: str, arguments: Mapping[str, Any], **columns: str | None) -> Approval:
+        """Ask for an approval. Callers that race derive the same id, so they make one request."""
+        expired = self._find(approvals.c.binding == binding, _state() == "expired", limit=1)
+        id = hashlib.sha256(f"{binding}{expired[0].id if expired else ''}".encode()).hexdigest()[:16]
+        row = {name: text and one_line(text, 2000) for name, text in columns.items()}
+        row.update(id=id, binding=binding, answer="pending", arguments=json.dumps(redact(arguments)))
+        with self._database.write() as connection:
+            dialect = postgresql if connection.dialect.name == "postgresql" else sqlite
+            add = dialect.insert(approvals).values(requested_at=time.time(), **row).on_conflict_do_nothing()
+            is_new = connection.scalar(add.returning(approvals.c.id))
+        return self._logged(self.get(id)) if is_new else self.get(id)
+
+    def _prune(self, before: datetime) -> int:
+        """Delete the approvals that had expired by then. Gives how many."""
+        old = approvals.delete().where(approvals.c.expires_at < min(before.timestamp(), time.time()))
+        with self._database.write() as connection:
+            return connection.execute(old).rowcount
+
+    def _logged(self, approval: Approval) -> Approval:
+        body = json.loads(json.dumps(dataclasses.asdict(approval), default=datetime.isoformat))
+        who = f"by {approval.by}" if approval.by else f"under {approval.rule}"
+        Log(self._database).append(
+            "approval",
+            body,
+            task_id=approval.task_id,
+            run_id=approval.run_id,
+            outcome=approval.state,
+            summary=f"{approval.id} for {approval.key or approval.tool}: {approval.state} {who}",
+        )
+        return approval
+
+    def _find(self, *where: ColumnElement[bool], limit: int | None) -> list[Approval]:
+        query = select(approvals, _state().label("state")).where(*where)
+        with self._database.read() as connection:
+            rows = connection.execute(query.order_by(approvals.c.requested_at.desc()).limit(limit))
+            return [_approval(row) for row in rows]
+
+    # Last, because below this line `list` is the method.
+    def list(self, state: State | None = "pending", *, limit: int | None = None) -> list[Approval]:
+        """The approvals in this state, or all of them for None, newest first."""
+        if state is None:
+            return self._find(limit=limit)
+        if state not in get_args(State):
+            raise InvalidInput(f"{state!r:.80} is not a state.", suggest(str(state), get_args(State)))
+        return self._find(_state() == state, limit=limit)
+
+
+def _state() -> ColumnElement[str]:
+    return case((approvals.c.expires_at <= time.time(), "expired"), else_=approvals.c.answer)
+
+
+def _approval(row: Row[Any]) -> Approval:
+    return Approval(
+        id=row.id,
+        state=row.state,
+        tool=row.tool,
+        key=row.key,
+        arguments=json.loads(row.arguments),
+        rule=row.rule,
+        task_id=row.task_id,
+        run_id=row.run_id,
+        requested_at=datetime.fromtimestamp(row.requested_at, UTC),
+        by=row.decided_by,
+        reason=row.reason,
+        expires_at=row.expires_at and datetime.fromtimestamp(row.expires_at, UTC),
+    )
