@@ -1,24 +1,32 @@
 """The one object that a user opens."""
 
 import os
-from collections.abc import Iterable, Mapping
+import threading
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar, overload
 
 from contextgate.models import Evidence, Verdict
 from contextgate.tokens import TokenCounter
 from contextgate.workflow.workspace import Workspace
 
 if TYPE_CHECKING:
-    from contextgate.actions import Ledger
+    from contextgate.actions import Ledger, Timing
+    from contextgate.journal.approvals import Approvals
     from contextgate.packets import ContextItem, ContextPacket
     from contextgate.records import Index
     from contextgate.review import Handoff
+    from contextgate.runs import Run
+    from contextgate.runs.toolbox import Toolbox
+    from contextgate.runs.tools import Check, Text
+    from contextgate.workflow.evals import Evaluation
     from contextgate.workflow.packet import Paths
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 
 class Project:
-    """A repository's records, gate and ledger. Safe to share between threads.
+    """A repository's records, gate, ledger and tools. Safe to share between threads.
 
     `path` is any folder in the repository. `database_url` moves the journal, and `count_tokens` replaces
     the offline token estimate.
@@ -33,6 +41,8 @@ class Project:
     ) -> None:
         self._workspace = Workspace(path, database_url=database_url, count_tokens=count_tokens)
         _ = self._workspace.config  # a broken configuration is an error now, not in mid-task
+        self._tools: Toolbox | None = None
+        self._opening = threading.Lock()
 
     @property
     def root(self) -> Path:
@@ -45,6 +55,12 @@ class Project:
     @property
     def ledger(self) -> "Ledger":
         return self._workspace.ledger
+
+    @property
+    def approvals(self) -> "Approvals":
+        from contextgate.journal.approvals import Approvals
+
+        return Approvals(self._workspace.database)
 
     def packet(
         self,
@@ -102,6 +118,110 @@ class Project:
         from contextgate.workflow.review import review
 
         return review(self._workspace, proposal, base=base, head=head, accept=accept, evidence=evidence)
+
+    def evaluate(self, file: str | os.PathLike[str] | None = None) -> "Evaluation":
+        """Run packet evals, by default those in contextgate-evals.yaml. The result is true if all pass."""
+        from contextgate.workflow import evals
+
+        return evals.evaluate(self._workspace, Path(file) if file else self.root / evals.FILE_NAME)
+
+    @overload
+    def tool(self, function: F, /) -> F: ...
+
+    @overload
+    def tool(
+        self, /, *, name: str | None = None, resource: "Text | None" = None, inject: Iterable[str] = ()
+    ) -> Callable[[F], F]: ...
+
+    def tool(
+        self,
+        function: Any = None,
+        /,
+        *,
+        name: str | None = None,
+        resource: "Text | None" = None,
+        inject: Iterable[str] = (),
+    ) -> Any:
+        """Make a function that only reads into a tool, with a schema from its signature and docstring.
+
+        `resource` names what it reads, for a role's scopes. `inject` lists parameters not for the model.
+        """
+        from contextgate.runs.tools import Tool, name_of
+
+        def decorate(function: F) -> F:
+            called = name_of(function, name)
+            return self._toolbox.add(
+                function, Tool(function, called, resource=resource or called, inject=inject)
+            )
+
+        return decorate if function is None else decorate(function)
+
+    def action(
+        self,
+        *,
+        key: "Text",
+        lock: "Text | None" = None,
+        precondition: "Check | None" = None,
+        postcondition: "Check | None" = None,
+        reconcile: "Check | None" = None,
+        depends_on: Iterable[str] = (),
+        fingerprint: Iterable[str] | None = None,
+        name: str | None = None,
+        resource: "Text | None" = None,
+        inject: Iterable[str] = (),
+        not_applied_on: tuple[type[Exception], ...] = (),
+        provider_deduplicates: bool = False,
+        timing: "Timing | None" = None,
+    ) -> Callable[[F], F]:
+        """Make a function that writes into a tool, which the ledger never runs twice for one `key`.
+
+        `key`, `lock` and `resource` are templates such as "refund:{order_id}", or functions. They and the
+        checks take the arguments by name. `depends_on` names packet state that must not have moved, and
+        `fingerprint` the arguments that must match on a replay. The rest is as for `execute`.
+        """
+        from contextgate.runs.tools import Action, name_of
+
+        def decorate(function: F) -> F:
+            called = name_of(function, name)
+            action = Action(
+                function,
+                called,
+                key=key,
+                lock=lock,
+                resource=resource or called,
+                checks={"precondition": precondition, "postcondition": postcondition, "reconcile": reconcile},
+                depends_on=depends_on,
+                fingerprint=fingerprint,
+                inject=inject,
+                not_applied_on=not_applied_on,
+                provider_deduplicates=provider_deduplicates,
+                timing=timing,
+            )
+            return self._toolbox.add(function, action)
+
+        return decorate
+
+    def run(self, task_id: str, role: str | None = None) -> "Run":
+        """Start an agent on a task, under the tools, scopes and limits of a role. Use it with `with`."""
+        from contextgate.runs import Run
+        from contextgate.runs.core import RunCore
+
+        return Run(self._toolbox, RunCore(self._workspace, task_id, role))
+
+    def resume(self, run_id: str, *, state: Mapping[str, Any] | None = None) -> "Run":
+        """Go on with a run, in any process. `state` gives back the readers of its packets' state."""
+        from contextgate.runs import Run
+        from contextgate.runs.core import RunCore
+
+        return Run(self._toolbox, RunCore.resume(self._workspace, run_id, state))
+
+    @property
+    def _toolbox(self) -> "Toolbox":
+        from contextgate.runs.toolbox import Toolbox
+
+        with self._opening:
+            self._tools = self._tools or Toolbox(self._workspace)
+            return self._tools
 
     def close(self) -> None:
         self._workspace.close()

@@ -1,0 +1,189 @@
+"""What is said about a call: the reply for the model, the entry in the log, the span and the counters."""
+
+import logging
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+from contextgate import telemetry
+from contextgate.conversation import compact_error
+from contextgate.errors import (
+    ApprovalPending,
+    ContextGateError,
+    InProgress,
+    JournalError,
+    KeyConflict,
+    LimitExceeded,
+    OutcomeUnknown,
+    PostconditionFailed,
+    PreconditionFailed,
+    Refused,
+)
+from contextgate.runs.core import RunCore
+from contextgate.runs.reply import Reply
+from contextgate.runs.rules import RuleResult
+from contextgate.runs.transcript import MAX_RESULT_CHARS, MAX_STORED_CHARS, Censor, as_text, ends, plain
+from contextgate.text import one_line
+
+logger = logging.getLogger("contextgate")
+
+_REFUSALS = (Refused, PreconditionFailed, KeyConflict)
+_IN_DOUBT = (OutcomeUnknown, PostconditionFailed, InProgress)
+
+
+class Report:
+    """The call fills in its attributes as it learns them."""
+
+    def __init__(self, run: RunCore | None, name: str, call_id: str | None) -> None:
+        self._run = run
+        self._name = one_line(str(name), 80)
+        self._call_id = call_id and one_line(str(call_id))
+        self._began = time.monotonic()
+        self._span = telemetry.Span()
+        self.counts_as = self._name
+        self.description: str | None = None
+        self.arguments: Mapping[str, Any] = {}
+        self.rules: list[RuleResult] = []
+        self.approval: str | None = None
+        self.key: str | None = None
+        self.lock: str | None = None
+        self.is_dry = self.replayed = self.has_erred = False
+
+    @contextmanager
+    def span(self, name: str | None) -> Iterator[None]:
+        """A framework that has its own `execute_tool` span names ours, which must not count as a second."""
+        if self.is_dry:
+            yield
+            return
+        attributes = {
+            "gen_ai.operation.name": None if name else "execute_tool",
+            "gen_ai.tool.name": self._name,
+            "gen_ai.tool.type": "function",
+            "gen_ai.tool.call.id": self._call_id,
+        }
+        if run := self._run:
+            attributes["gen_ai.agent.name"] = run.permit.role
+            attributes |= {"contextgate.run.id": run.id, "contextgate.task.id": run.task_id}
+        with telemetry.span(name or f"execute_tool {self._name}", attributes) as self._span:
+            yield
+
+    def succeeded(self, value: Any) -> Reply:
+        if self.is_dry:
+            would = "is already done, and would be replayed" if self.replayed else "would be allowed"
+            return Reply(True, f"Dry run: this call to `{self._name}` {would}.", replayed=self.replayed)
+        data = plain(value)
+        text, result_id = as_text(data), None
+        kept = as_text(self._censor(data, MAX_STORED_CHARS))
+        if len(text) > MAX_RESULT_CHARS:
+            result_id = self._store(kept)
+            is_readable = self._run and self._run.permit.has_tool("read_result")
+            # From the stored text, so that offsets count alike in both.
+            text = ends(kept, result_id if is_readable else None) if len(kept) > MAX_RESULT_CHARS else kept
+        if self._run and self.has_erred:
+            with _only_warning():
+                self._run.meter.forgive(self.counts_as)
+        self._record("replayed" if self.replayed else "ok", result=self._censor(kept), result_id=result_id)
+        return Reply(True, text, value, self.replayed)
+
+    def failed(self, error: Exception) -> Reply:
+        outcome = self._outcome_of(error)
+        text = compact_error(error)
+        if not isinstance(error, ContextGateError):
+            text = f"error[{'outcome_unknown' if outcome == 'in_doubt' else 'tool_error'}]: {text}"
+            text += ". It may have taken effect: do not try it any other way." * (outcome == "in_doubt")
+        if self.is_dry:
+            return Reply(False, text, error=error)
+        code = text.removeprefix("error[").partition("]")[0]
+        if outcome == "refused":
+            telemetry.count("refusals", {"error.type": code})
+        if self._run and self._is_repeatable(error):
+            with _only_warning():
+                self._run.meter.note_error(self.counts_as, self._censor(text), (self._name, self._shown))
+        self._span.fail(error)
+        self._record(outcome, error={"code": code, "message": self._censor(text)})
+        return Reply(False, text, error=error)
+
+    def interrupted(self, error: BaseException) -> None:
+        if not self.is_dry:
+            self._record("interrupted", error={"code": "interrupted", "message": type(error).__name__})
+
+    @cached_property
+    def _censor(self) -> Censor:
+        return Censor(plain(self.arguments))
+
+    @cached_property
+    def _shown(self) -> dict[str, Any]:
+        shown: dict[str, Any] = self._censor(plain(self.arguments))
+        return shown
+
+    def _outcome_of(self, error: Exception) -> str:
+        """Whatever an action raised, only the ledger knows whether it may have had its effect."""
+        if isinstance(error, _IN_DOUBT):
+            return "in_doubt"
+        if self._run and self.key and not isinstance(error, KeyConflict):
+            try:
+                entry = self._run.workspace.ledger.get(self.key)
+            except ContextGateError:
+                entry = None
+            if entry and entry.state in ("in_doubt", "unverified", "running"):
+                return "in_doubt"
+        return "refused" if isinstance(error, _REFUSALS) else "failed"
+
+    @staticmethod
+    def _is_repeatable(error: Exception) -> bool:
+        """Waiting for a person is no sign of a loop, and neither is a limit that has already said no."""
+        if isinstance(error, LimitExceeded):
+            return error.details.get("limit") == "tool_timeout_s"
+        return not isinstance(error, ApprovalPending | JournalError)
+
+    def _store(self, text: str) -> str | None:
+        if self._run:
+            with _only_warning():
+                return self._run.workspace.log.append(
+                    "result",
+                    {"text": text[:MAX_STORED_CHARS], "run_id": self._run.id},
+                    task_id=self._run.task_id,
+                    summary=f"{len(text):,} characters from {self._name}",
+                )
+        return None
+
+    def _record(self, outcome: str, **ending: Any) -> None:
+        arguments = as_text(self._shown)
+        self._span.set({"gen_ai.tool.description": self.description, "contextgate.tool.outcome": outcome})
+        self._span.set_content("gen_ai.tool.call.arguments", arguments)
+        if "result" in ending:
+            self._span.set_content("gen_ai.tool.call.result", ending["result"])
+        if not self._run:
+            return
+        turn = self._run.meter.turn
+        body = {
+            "tool": self._name,
+            "arguments": self._shown,
+            **ending,
+            "key": self._censor(self.key),
+            "lock": self._censor(self.lock),
+            "replayed": self.replayed,
+            "rules": [
+                {"record": each.id, "effect": effect, "result": held} for each, effect, held in self.rules
+            ],
+            "approval": self.approval,
+            "duration_s": round(time.monotonic() - self._began, 6),
+            "turn": turn and turn.number,
+            "call_id": self._call_id,
+            "trace_id": self._span.trace_id,
+        }
+        cause = f": {ending['error']['message']}" if "error" in ending else ""
+        summary = f"{self._name} {one_line(arguments, 80)}{cause}"
+        held = [each.record.id for each in self.rules if each.result]
+        self._run.log("call", body, outcome=outcome, summary=summary, records=held)
+
+
+@contextmanager
+def _only_warning() -> Iterator[None]:
+    """The call has run by now, and its outcome must reach the caller whatever the journal does."""
+    try:
+        yield
+    except ContextGateError as error:
+        logger.warning("A call's bookkeeping was not saved. %s", error)

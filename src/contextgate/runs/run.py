@@ -1,0 +1,308 @@
+"""A task in progress, as its user holds it."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack
+from functools import partial
+from typing import Any, Self
+
+from contextgate import conversation
+from contextgate.actions.runners import Blocking, OnLoop, Runner, run_blocking
+from contextgate.conversation import Compacted
+from contextgate.errors import InvalidInput, JournalError
+from contextgate.journal.runs import Totals
+from contextgate.models import Evidence
+from contextgate.packets import ContextItem, ContextPacket
+from contextgate.review import Handoff
+from contextgate.runs import handoffs
+from contextgate.runs.calls import Passthrough, ToolCall
+from contextgate.runs.core import RunCore
+from contextgate.runs.current import Frame, inside
+from contextgate.runs.handoffs import H
+from contextgate.runs.reply import Reply
+from contextgate.runs.toolbox import Toolbox
+from contextgate.runs.tools import Format, require_format
+from contextgate.runs.turns import Turn
+from contextgate.workflow.packet import Paths, build_packet
+from contextgate.workflow.state import aread_state
+from contextgate.workflow.workspace import logger
+
+State = Mapping[str, Any]
+
+
+class Run:
+    """One agent at work on one task. Get it from `Project.run`, `Project.resume` or `Run.spawn`.
+
+    Inside its `with` or `async with` block, decorated functions that are called directly belong to it too.
+    """
+
+    def __init__(self, toolbox: Toolbox, core: RunCore) -> None:
+        self._toolbox = toolbox
+        self._core = core
+        self._block = ExitStack()
+
+    @property
+    def id(self) -> str:
+        return self._core.id
+
+    @property
+    def task_id(self) -> str:
+        return self._core.task_id
+
+    @property
+    def role(self) -> str | None:
+        return self._core.permit.role
+
+    def __repr__(self) -> str:
+        return f"Run(id={self.id!r}, task_id={self.task_id!r}, role={self.role!r})"
+
+    def __enter__(self) -> Self:
+        self._core.start()
+        self._block.enter_context(inside(self._core.workspace, Frame(self._core)))
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self._block.close()
+        self._end(error)
+
+    async def __aenter__(self) -> Self:
+        await OnLoop().store(self._core.start)
+        return self.__enter__()
+
+    async def __aexit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self._block.close()
+        await OnLoop().store(self._end, error)
+
+    def packet(
+        self,
+        paths: Paths = (),
+        *,
+        text: str | None = None,
+        state: State | None = None,
+        items: Iterable[ContextItem] = (),
+        token_budget: int | None = None,
+    ) -> ContextPacket:
+        """Build and log a packet within the role's budget. It holds the handoff that this run was given."""
+        return self._packet(paths, text, state, state, items, token_budget)
+
+    async def apacket(
+        self,
+        paths: Paths = (),
+        *,
+        text: str | None = None,
+        state: State | None = None,
+        items: Iterable[ContextItem] = (),
+        token_budget: int | None = None,
+    ) -> ContextPacket:
+        """Like `packet`, off the event loop. State readers may be async."""
+        readings = await aread_state(state)
+        return await OnLoop().store(self._packet, paths, text, state, readings, items, token_budget)
+
+    def tools(self, format: Format = "json") -> list[dict[str, Any]]:
+        """The strict schemas of the role's tools, in the shape that a provider's `tools` parameter takes."""
+        require_format(format)
+        return [tool.schema(format) for tool in self._toolbox.offered(self._core.permit)]
+
+    def permits(self, tool: str) -> bool:
+        """Whether the role's `tools` allow this name."""
+        return self._core.permit.has_tool(tool)
+
+    def turn(self) -> Turn:
+        """A block for one exchange with the model. It raises LimitExceeded once the run may not go on."""
+        return Turn(self._core)
+
+    def call(
+        self,
+        name: str,
+        arguments: Mapping[str, Any] | str | None = None,
+        *,
+        dry_run: bool = False,
+        inject: Mapping[str, Any] | None = None,
+        call_id: str | None = None,
+    ) -> Reply:
+        """Make the call that a model asked for. A refusal or an exception comes back in the reply."""
+        return run_blocking(self._call(Blocking(), name, arguments, dry_run, inject, call_id))
+
+    async def acall(
+        self,
+        name: str,
+        arguments: Mapping[str, Any] | str | None = None,
+        *,
+        dry_run: bool = False,
+        inject: Mapping[str, Any] | None = None,
+        call_id: str | None = None,
+    ) -> Reply:
+        """Like `call`, for async tools too. Sync tools run in a thread."""
+        return await self._call(OnLoop(), name, arguments, dry_run, inject, call_id)
+
+    def handoff(
+        self,
+        cls: type[H],
+        output: object,
+        *,
+        base: str | None = None,
+        accept: Iterable[str] = (),
+        evidence: Evidence | None = None,
+    ) -> H:
+        """Parse a model's output as `cls`, take it through the gate and log it, or raise HandoffRejected."""
+        self._core.start()
+        return handoffs.hand_off(self._core, cls, output, base=base, accept=accept, evidence=evidence)
+
+    async def ahandoff(
+        self,
+        cls: type[H],
+        output: object,
+        *,
+        base: str | None = None,
+        accept: Iterable[str] = (),
+        evidence: Evidence | None = None,
+    ) -> H:
+        """Like `handoff`, off the event loop."""
+        hand_off = partial(self.handoff, cls, output, base=base, accept=accept, evidence=evidence)
+        return await OnLoop().store(hand_off)
+
+    def spawn(self, role: str, *, handoff: Handoff | None = None) -> "Run":
+        """A child in another role. It knows only the handoff, and spends this run's allowance."""
+        if not isinstance(handoff, Handoff | None):
+            raise InvalidInput(
+                f"`handoff` is a {type(handoff).__name__}.", "Give what `run.handoff` returned."
+            )
+        child = self._core.child(role)
+        child.handoff, child.brief = handoff, partial(handoffs.briefing, self._core, handoff)
+        return Run(self._toolbox, child)
+
+    def usage(
+        self,
+        input_tokens: int = 0,
+        output_tokens: int = 0,
+        *,
+        cached_tokens: int = 0,
+        cost: float = 0,
+        model: str | None = None,
+    ) -> Totals:
+        """Record one model request, and give the totals so far. `cached_tokens` is part of `input_tokens`."""
+        used = {"input_tokens": input_tokens, "output_tokens": output_tokens, "cached_tokens": cached_tokens}
+        for name, amount in (used | {"cost": cost}).items():
+            _require_amount(name, amount)
+        core, tokens = self._core, input_tokens + output_tokens
+        core.start()
+        if not (tokens or cached_tokens or cost):
+            return core.totals()
+        totals = core.meter.spend(tokens=tokens, cached_tokens=cached_tokens, cost=cost)
+        summary = f"{input_tokens} tokens in ({cached_tokens} cached), {output_tokens} out, cost {cost:g}"
+        core.log("usage", used | {"cost": cost, "model": model and str(model)}, summary=summary)
+        return totals
+
+    async def ausage(
+        self,
+        input_tokens: int = 0,
+        output_tokens: int = 0,
+        *,
+        cached_tokens: int = 0,
+        cost: float = 0,
+        model: str | None = None,
+    ) -> Totals:
+        """Like `usage`, off the event loop."""
+        record = partial(self.usage, cached_tokens=cached_tokens, cost=cost, model=model)
+        return await OnLoop().store(record, input_tokens, output_tokens)
+
+    def compact(self, messages: Sequence[dict[str, Any]], *, budget: int, **options: Any) -> Compacted:
+        """`contextgate.compact` with the project's token counter, and logged if it cut anything."""
+        options.setdefault("count_tokens", self._core.workspace.count_tokens)
+        return self._logged(conversation.compact(messages, budget=budget, **options))
+
+    async def acompact(self, messages: Sequence[dict[str, Any]], *, budget: int, **options: Any) -> Compacted:
+        """Like `compact`. `summarize` may be async."""
+        options.setdefault("count_tokens", self._core.workspace.count_tokens)
+        return await OnLoop().store(
+            self._logged, await conversation.acompact(messages, budget=budget, **options)
+        )
+
+    def _guard(
+        self,
+        name: str,
+        arguments: object,
+        invoke: Callable[[], Any],
+        *,
+        call_id: str | None = None,
+        span_name: str | None = None,
+        passthrough: Passthrough = (),
+    ) -> Reply:
+        """For adapters: run a framework's own tool under the guards. Only `passthrough` errors are raised."""
+        call = ToolCall(self._toolbox, self._core, name, call_id=call_id)
+        return run_blocking(call.wrap(Blocking(), arguments, invoke, span_name, passthrough))
+
+    async def _aguard(
+        self,
+        name: str,
+        arguments: object,
+        invoke: Callable[[], Any],
+        *,
+        call_id: str | None = None,
+        span_name: str | None = None,
+        passthrough: Passthrough = (),
+    ) -> Reply:
+        call = ToolCall(self._toolbox, self._core, name, call_id=call_id)
+        return await call.wrap(OnLoop(), arguments, invoke, span_name, passthrough)
+
+    async def _call(
+        self,
+        runner: Runner,
+        name: str,
+        arguments: object,
+        dry: bool,
+        inject: State | None,
+        call_id: str | None,
+    ) -> Reply:
+        call = ToolCall(self._toolbox, self._core, name, call_id=call_id)
+        return await (call.rehearse if dry else call.ask)(runner, arguments, inject or {})
+
+    def _packet(
+        self,
+        paths: Paths,
+        text: str | None,
+        readers: State | None,
+        readings: State | None,
+        items: Iterable[ContextItem],
+        token_budget: int | None,
+    ) -> ContextPacket:
+        core = self._core
+        core.start()
+        context = core.context()
+        packet = build_packet(
+            core.workspace,
+            core.task_id,
+            paths=paths or context.get("paths", ()),
+            text=text,
+            state=readings,
+            items=[
+                *(items if isinstance(items, Iterable) else [items]),
+                *handoffs.handoff_items(core, context),
+            ],
+            token_budget=core.permit.token_budget if token_budget is None else token_budget,
+            records=context.get("records", ()),
+            run_id=core.id,
+        )
+        core.readers.update(readers or {})
+        core.note_shown([item.receipt for item in packet.items], packet.state, packet.id)
+        return packet
+
+    def _logged(self, compacted: Compacted) -> Compacted:
+        if compacted.changed:
+            self._core.start()
+            before, after = compacted.tokens_before, compacted.tokens_after
+            body = {"tokens_before": before, "tokens_after": after, "removed": compacted.removed}
+            self._core.log("compaction", body, summary=f"{before} tokens down to {after}")
+        return compacted
+
+    def _end(self, error: BaseException | None) -> None:
+        try:
+            self._core.end(error)
+        except JournalError as failure:  # it must not hide what the block returned or raised
+            logger.warning("The end of run %s was not logged. %s", self.id, failure)
+
+
+def _require_amount(name: str, amount: object) -> None:
+    kinds = (int, float) if name == "cost" else (int,)
+    if not (isinstance(amount, int | float) and type(amount) in kinds and 0 <= amount < 1e15):
+        kind = "a number" if name == "cost" else "a whole number"
+        raise InvalidInput(f"`{name}` is {amount!r:.80}.", f"Give {kind} of 0 or more.")

@@ -1,0 +1,150 @@
+"""Reads a function's signature and docstring as the schema of a tool, and holds calls against it."""
+
+import inspect
+import json
+import typing
+from collections.abc import Callable, Collection, Mapping
+from functools import cached_property, partial
+from typing import Annotated, Any
+
+import docstring_parser
+from pydantic import ConfigDict, Field, PydanticUserError, TypeAdapter, ValidationError, create_model
+
+from contextgate.documents import load_json
+from contextgate.errors import InvalidCall, InvalidInput
+from contextgate.runs.templates import require_known
+from contextgate.schemas import Schema, short_errors, strict_schema
+
+MAX_ARGUMENT_CHARS = 10_000_000
+_CONFIG = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class Signature:
+    def __init__(self, function: Callable[..., Any], name: str, inject: Collection[str]) -> None:
+        self._name = name
+        self._whole = inspect.signature(function)
+        for each in inject:
+            require_known(each, self._whole.parameters, f"`inject` of `{name}`")
+        self.injected = tuple(inject)
+        defaults = {each: self._whole.parameters[each].default for each in inject}
+        self.injected_defaults = {
+            each: default for each, default in defaults.items() if default is not inspect.Parameter.empty
+        }
+        self.names = tuple(each for each in self._whole.parameters if each not in inject)
+        source = inspect.unwrap(function.func if isinstance(function, partial) else function)
+        self._globals = getattr(source, "__globals__", {})
+        docstring = docstring_parser.parse(inspect.getdoc(source) or "")
+        self.description = (docstring.description or "").strip()
+        notes = {each.arg_name: each.description for each in docstring.params}
+        try:
+            # Parameters go by alias, so that one may be called `schema`, `copy` or `_from`.
+            fields: dict[str, Any] = {
+                f"field_{position}": self._field(self._whole.parameters[each], notes.get(each))
+                for position, each in enumerate(self.names)
+            }
+            self._model = create_model(name, __config__=_CONFIG, **fields)
+            self.parameters = strict_schema(_untitled(self._model.model_json_schema()))
+        except (PydanticUserError, NameError) as error:
+            raise InvalidInput(
+                f"No schema can be made for `{name}`: {str(error).partition('. ')[0].splitlines()[0]}.",
+                "Use JSON types, enums or models defined at the top of a module, or list it in `inject`.",
+            ) from None
+
+    @cached_property
+    def returns(self) -> Any:
+        """The annotated type of the result, if it is one that can be saved and restored."""
+        annotation = self._whole.return_annotation
+        try:
+            hint = self._resolve(annotation)
+            TypeAdapter(hint).json_schema(mode="serialization")
+        except (PydanticUserError, NameError):
+            return None
+        return None if hint in (Any, type(None)) else hint
+
+    @property
+    def result_schema(self) -> Schema | None:
+        return self.returns and _untitled(TypeAdapter(self.returns).json_schema(mode="serialization"))
+
+    def split(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+        """A direct call's arguments by name: the model's, and the injected ones."""
+        try:
+            given = self._whole.bind_partial(*args, **kwargs).arguments
+        except TypeError as error:
+            raise self._invalid(f"{str(error).capitalize()}.") from None
+        injected = {name: given.pop(name) for name in self.injected if name in given}
+        return given, injected
+
+    def validate(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        """Every argument in its annotated type, defaults included."""
+        try:
+            model = self._model.model_validate(dict(arguments), extra="forbid")
+        except ValidationError as error:
+            raise self._invalid(short_errors(error, dict.fromkeys(self.names))) from None
+        values = dict(zip(self.names, vars(model).values(), strict=True))
+        for name, given in arguments.items():
+            if isinstance(given, bool) and type(values[name]) in (int, float):
+                raise self._invalid(f"`{name}`: Input should be a number (got {json.dumps(given)}).")
+        return values
+
+    def bind(self, values: Mapping[str, Any]) -> inspect.BoundArguments:
+        """The arguments as the function takes them, positional-only ones too."""
+        for name in self.injected:
+            if name not in values and name not in self.injected_defaults:
+                raise InvalidInput(
+                    f"`{self._name}` needs the injected `{name}`.",
+                    f"Pass inject={{'{name}': ...}} to the call.",
+                )
+        bound = self._whole.bind_partial()
+        bound.arguments.update(values)
+        bound.apply_defaults()
+        return bound
+
+    def _field(self, parameter: inspect.Parameter, note: str | None) -> Any:
+        if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+            raise InvalidInput(
+                f"`{self._name}` takes {parameter}, which has no schema.", "Name each argument."
+            )
+        field = Field(alias=parameter.name, description=note) if note else Field(alias=parameter.name)
+        default = ... if parameter.default is parameter.empty else parameter.default
+        return Annotated[self._resolve(parameter.annotation), field], default
+
+    def _resolve(self, annotation: Any) -> Any:
+        """One at a time, since an injected parameter's type may exist only for a type checker."""
+        if annotation is inspect.Parameter.empty:
+            return Any
+        holder = type("Holder", (), {"__annotations__": {"it": annotation}})
+        return typing.get_type_hints(holder, self._globals, include_extras=True)["it"]
+
+    def _invalid(self, faults: str) -> InvalidCall:
+        return InvalidCall(
+            f"The arguments of `{self._name}` do not fit. {faults}",
+            f"Call it again with: {', '.join(self.names) or 'no arguments'}.",
+        )
+
+
+def parse_arguments(tool: str, arguments: object) -> dict[str, Any]:
+    """Take arguments as a model gives them: JSON text, a mapping, or nothing."""
+    hint = "Call it again with one JSON object."
+    if isinstance(arguments, bytes):
+        arguments = arguments.decode(errors="replace")
+    if isinstance(arguments, str):
+        if len(arguments) > MAX_ARGUMENT_CHARS:
+            raise InvalidCall(
+                f"The arguments are over {MAX_ARGUMENT_CHARS:,} characters.", "Send less at once."
+            )
+        try:
+            arguments = load_json(arguments.strip() or "{}", f"The call to `{tool}`")
+        except InvalidInput as error:
+            raise InvalidCall(error.message, hint) from None
+    if arguments is not None and not isinstance(arguments, Mapping):
+        raise InvalidCall(f"The arguments of `{tool}` are a {type(arguments).__name__}.", hint)
+    return dict(arguments or {})
+
+
+def _untitled(schema: Schema) -> Schema:
+    """Titles only repeat the names, and cost tokens on every request."""
+    node = {key: value for key, value in schema.items() if key != "title"}
+    for key in ("properties", "$defs"):
+        if key in node:
+            node[key] = {name: _untitled(inner) for name, inner in node[key].items()}
+    return node

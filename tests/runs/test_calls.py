@@ -1,0 +1,309 @@
+import asyncio
+import json
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from pydantic import SecretStr
+
+from contextgate import (
+    Absent,
+    InvalidInput,
+    KeyConflict,
+    Landed,
+    NotApplied,
+    NotPermitted,
+    PreconditionFailed,
+    Project,
+    RuleViolation,
+    StaleState,
+)
+from tests.support.shop import QUICK, Refund, rule
+
+REFUND = {"order_id": "o1", "amount": 5}
+
+
+def test_a_write_runs_once_and_replays_as_its_own_type(shop, call):
+    with shop.project.run("T") as run:
+        first, second = call(run, "refund", REFUND), call(run, "refund", json.dumps(REFUND))
+        other = call(run, "refund", REFUND | {"amount": 6})
+    assert (first.ok, first.replayed, second.ok, second.replayed) == (True, False, True, True)
+    assert first.value == second.value == shop.refund("o1", 5) == Refund("o1", 5)
+    assert json.loads(first.text) == json.loads(second.text) == REFUND
+    assert isinstance(other.error, KeyConflict)
+    assert shop.paid == [("o1", 5)]
+
+
+def test_a_tools_exception_is_returned_by_call_and_raised_by_the_function(shop, call):
+    with shop.project.run("T") as run:
+        reply = call(run, "get_order", {"order_id": "x"})
+        with pytest.raises(LookupError, match="no order x"):
+            shop.get_order("x")
+    assert not reply.ok
+    assert reply.text.startswith("error[tool_error]: LookupError: no order x")
+
+
+def test_a_lost_reply_is_in_doubt_until_reconciled(shop, call):
+    sent = []
+
+    @shop.project.action(
+        key="send:{to}", reconcile=lambda to: Landed("sent") if sent else Absent(), timing=QUICK
+    )
+    def send(to: str) -> str:
+        sent.append(to)
+        raise ConnectionError("reset")
+
+    with shop.project.run("T") as run:
+        lost, found = call(run, "send", {"to": "a"}), call(run, "send", {"to": "a"})
+    assert lost.text.startswith("error[outcome_unknown]: ConnectionError: reset")
+    assert isinstance(lost.error, ConnectionError)
+    assert (found.value, sent) == ("sent", ["a"])
+    assert shop.timeline(run, "call")[0].outcome == "in_doubt"
+
+
+def test_what_is_proven_not_applied_is_a_plain_failure(shop, call):
+    @shop.project.action(key="send:{to}", timing=QUICK)
+    def send(to: str):
+        raise NotApplied("The mailbox is full.")
+
+    with shop.project.run("T") as run:
+        assert call(run, "send", {"to": "a"}).text.startswith("error[not_applied]")
+    assert [each.outcome for each in shop.timeline(run, "call")] == ["failed"]
+
+
+def test_async_tools_and_checks_are_awaited(shop):
+    async def never(to):
+        return False
+
+    @shop.project.action(key="send:{to}", precondition=never)
+    async def send(to: str): ...
+
+    @shop.project.tool
+    async def ping() -> str:
+        return "pong"
+
+    async def main():
+        async with shop.project.run("T") as run, run.turn():
+            assert await ping() == (await run.acall("ping")).value == "pong"
+            assert isinstance((await run.acall("send", {"to": "a"})).error, PreconditionFailed)
+            assert "async" in run.call("ping").text
+
+    asyncio.run(main())
+
+
+@pytest.fixture
+def migrations(shop):
+    shop.version, shop.applied = 14, []
+    shop.state = {"schema": lambda: shop.version}
+
+    @shop.project.action(key="migrate:{table}", depends_on=["schema"], lock="schema")
+    def migrate(table: str):
+        shop.applied.append(table)
+
+    return shop
+
+
+def test_a_plan_made_on_old_state_stops(migrations, call):
+    shop = migrations
+    with shop.project.run("T") as run:
+        assert "no packet has shown it" in call(run, "migrate", {"table": "a"}).text
+        run.packet(state=shop.state)
+        assert call(run, "migrate", {"table": "a"}).ok
+        shop.version = 15
+        stale = call(run, "migrate", {"table": "b"})
+        assert isinstance(stale.error, StaleState)
+        assert "was 14 in the packet and is now 15" in stale.text
+        assert call(run, "migrate", {"table": "a"}).replayed
+        run.packet(state=shop.state)
+        assert call(run, "migrate", {"table": "b"}).ok
+    assert shop.applied == ["a", "b"]
+
+
+def test_state_is_read_again_after_the_precondition(shop, call):
+    state = {"tables": ["a"]}
+
+    @shop.project.action(key="{x}", depends_on="db", precondition=lambda: not state["tables"].append("b"))
+    def migrate(x: int):
+        raise AssertionError("ran on stale state")
+
+    with shop.project.run("T") as run:
+        run.packet(state={"db": lambda: state})
+        assert isinstance(call(run, "migrate", {"x": 1}).error, StaleState)
+
+
+def test_state_that_cannot_be_read_again_refuses(migrations):
+    shop = migrations
+    with shop.project.run("T") as run:
+        run.packet(state=shop.state)
+    assert "no function to read it" in shop.project.resume(run.id).call("migrate", {"table": "a"}).text
+    broken = shop.project.resume(run.id, state={"schema": lambda: 1 / 0})
+    assert isinstance(broken.call("migrate", {"table": "a"}).error, StaleState)
+    assert shop.project.resume(run.id, state=shop.state).call("migrate", {"table": "a"}).ok
+
+
+def test_a_dry_run_reports_and_does_nothing(open_shop, call):
+    shop = open_shop(
+        "[limits]\ncalls_per_run = 1",
+        deny=rule("args.amount > 900"),
+        ask=rule("args.amount > 100", "approve"),
+    )
+    shop.paid.append(("o2", 1))
+    with shop.project.run("T") as run:
+
+        def dry(**change):
+            reply = call(run, "refund", REFUND | change, dry_run=True)
+            return "ok" if reply.ok else reply.error.code
+
+        assert dry() == dry() == "ok"
+        assert dry(amount="many") == "invalid_call"
+        assert dry(amount=999) == "rule_violation"
+        assert dry(amount=200) == "approval_pending"
+        assert dry(order_id="o2") == "precondition_failed"
+        assert (shop.project.approvals.list(), shop.project.ledger.get("refund:o1")) == ([], None)
+        assert call(run, "refund", REFUND).ok
+        assert dry() == "limit_exceeded"
+        with run.turn():
+            assert shop.paid == [("o2", 1), ("o1", 5)]
+    assert shop.project.run("T").call("refund", REFUND, dry_run=True).replayed
+
+
+def test_the_timeline_tells_the_whole_run(open_shop):
+    shop = open_shop("[roles.helper]", deny=rule("args.amount > 900"))
+    history = [{"role": role, "content": "word " * 200} for role in ("user", "assistant") * 20]
+    with shop.project.run("T") as run:
+        run.packet()
+        with run.turn():
+            run.usage(100, 20, cached_tokens=60, cost=0.25)
+            run.call("refund", REFUND | {"amount": 999}, call_id="call_1")
+            run.call("get_order", {"order_id": "o1"})
+        assert run.compact(history, budget=4000).changed
+        with run.spawn("helper") as child:
+            child.usage(1, 2)
+    events = shop.timeline(run)
+    assert [each.kind for each in events] == [
+        "run",
+        "packet",
+        "usage",
+        "call",
+        "call",
+        "compaction",
+        "spawn",
+        "end",
+    ]
+    refused, read, end = events[3], events[4], events[-1]
+    assert (refused.outcome, refused.body["error"]["code"]) == ("refused", "rule_violation")
+    assert refused.body["rules"] == [{"record": "records/deny", "effect": "deny", "result": True}]
+    assert (refused.body["key"], refused.body["call_id"], refused.body["turn"]) == ("refund:o1", "call_1", 1)
+    assert json.loads(read.body["result"]) == {"id": "o1", "refunded": False}
+    assert end.body["totals"] == {"turns": 1, "calls": 2, "tokens": 123, "cached_tokens": 60, "cost": 0.25}
+    assert shop.timeline(child)[0].body["parent_id"] == run.id
+
+
+def test_no_secret_reaches_the_journal(open_shop):
+    shop = open_shop(ask=rule("true", "approve", "[log_in]"))
+
+    @shop.project.action(key="log_in:{user}", timing=QUICK)
+    def log_in(user: str, password: str, pin: SecretStr):
+        raise ValueError(f"{password} is wrong")
+
+    @shop.project.tool
+    def settings(padding: int):
+        return {"api_key": "swordfish", "rest": "x" * padding}
+
+    with shop.project.run("T") as run:
+        run.packet(state={"db": lambda: {"url": "postgres://me:opensesame@db"}})
+        arguments = {"user": "a", "password": "correct horse", "pin": "pin-7391"}
+        shop.project.approvals.grant(run.call("log_in", arguments).error.id, by="ann")
+        assert "is wrong" in run.call("log_in", arguments).text
+        assert "swordfish" in run.call("settings", {"padding": 1}).text
+        run.call("settings", {"padding": 50_000})
+    files = filter(Path.is_file, shop.project._workspace.home.glob("journal.db*"))
+    stored = b"".join(map(Path.read_bytes, files))
+    assert b"is wrong" in stored
+    for secret in (b"correct horse", b"pin-7391", b"swordfish", b"opensesame"):
+        assert secret not in stored
+
+
+def test_a_result_that_is_not_json_is_still_returned(shop):
+    loop = []
+    loop.append(loop)
+    values = [iter([1, 2]), b"\xff", object(), loop, "\ud800", {(1, 2): {3}}]
+    shop.project.tool(name="odd")(lambda index: values[index])
+    with shop.project.run("T") as run:
+        for index, value in enumerate(values):
+            reply = run.call("odd", {"index": index})
+            assert reply.value is value
+            assert reply.text.encode()
+    assert list(values[0]) == [1, 2]
+
+
+def test_a_run_that_has_ended_refuses_until_resumed(shop):
+    with shop.project.run("T") as run:
+        pass
+    assert "has ended" in run.call("refund", REFUND).text
+    with pytest.raises(InvalidInput, match="resume"), run.turn():
+        pass
+    assert shop.project.resume(run.id).call("refund", REFUND).ok
+
+
+def test_concurrent_runs_keep_their_own_roles(open_shop):
+    shop = open_shop("[roles.clerk]\n[roles.viewer]\ntools = []")
+
+    def refund(number):
+        try:
+            return shop.refund(f"o{number // 4}", 5).amount
+        except NotPermitted:
+            return None
+
+    def in_thread(number):
+        with shop.project.run("T", role=("clerk", "viewer")[number % 2]):
+            time.sleep(0.01)
+            return refund(number)
+
+    async def in_task(number):
+        async with shop.project.run("T", role=("clerk", "viewer")[number % 2]):
+            await asyncio.sleep(0.01)
+            return await asyncio.to_thread(refund, number)
+
+    async def tasks():
+        return await asyncio.gather(*map(in_task, range(16, 32)))
+
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(in_thread, range(16))) == asyncio.run(tasks()) == [5, None] * 8
+    assert sorted(shop.paid) == [(f"o{number}", 5) for number in range(8)]
+
+
+def test_a_run_does_not_govern_another_project(open_shop, tmp_path):
+    shop = open_shop("[roles.viewer]\ntools = []")
+    with Project(tmp_path) as other, shop.project.run("T", role="viewer"), other.run("U"):
+        assert other.tool(name="one")(lambda: 1)() == 1
+        with pytest.raises(NotPermitted):
+            shop.get_order("o1")
+
+
+def test_the_async_path_does_no_journal_work_on_the_loop(open_shop):
+    from sqlalchemy import Engine, event
+
+    shop, threads = open_shop("[roles.helper]", deny=rule("args.amount > 900")), set()
+
+    def note(*_):
+        threads.add(threading.current_thread())
+
+    async def main():
+        async with shop.project.run("T") as run, run.turn(), run.spawn("helper") as child:
+            await child.apacket()
+            await child.ausage(1, 1)
+            assert (await child.acall("refund", REFUND)).ok
+            assert isinstance(
+                (await child.acall("refund", {"order_id": "o2", "amount": 999})).error, RuleViolation
+            )
+
+    event.listen(Engine, "before_cursor_execute", note)
+    try:
+        asyncio.run(main())
+    finally:
+        event.remove(Engine, "before_cursor_execute", note)
+    assert threads
+    assert threading.current_thread() not in threads

@@ -1,0 +1,102 @@
+import subprocess
+import sys
+from decimal import Decimal
+
+import pytest
+
+from contextgate import RuleViolation
+from contextgate.runs.rules import rule_problems
+from tests.support.shop import rule
+
+
+@pytest.mark.parametrize(
+    ("when", "amount", "says"),
+    [
+        ("args.amount > 500", 500, None),
+        ("args.amount > 500", 501, "denies"),
+        ("args.amount > 500", "501", "denies"),
+        ("args.amount > 500.5", 501, "denies"),
+        ('args.order_id.upperAscii() == "O1" && role == ""', 1, "denies"),
+        ("has(args.currency)", 1, None),
+        ("args.amont > 500", 1, "could not be evaluated"),
+        ("args.amount > 500", 2**70, "could not be evaluated"),
+        ("args.amount", 0, "gives int, not true or false"),
+        ("state.frozen", 1, "could not be evaluated"),
+        ("amount >", 1, "could not be evaluated"),
+    ],
+)
+def test_only_a_false_condition_lets_a_call_through(open_shop, when, amount, says):
+    shop = open_shop(limit=rule(when))
+    with shop.project.run("T") as run:
+        reply = run.call("refund", {"order_id": "o1", "amount": amount})
+    assert reply.ok == bool(shop.paid) == (says is None)
+    assert reply.ok or (isinstance(reply.error, RuleViolation) and says in reply.text)
+
+
+def test_a_rule_reaches_the_packet_and_holds_outside_a_run(open_shop):
+    shop = open_shop(limit=rule("args.amount > 500", tools='["ref*"]'))
+    assert "args.amount > 500" in shop.project.run("T").packet().render()
+    with pytest.raises(RuleViolation, match="Large refunds are not for agents"):
+        shop.refund("o1", 900)
+    assert shop.get_order("o1").id == "o1"
+
+
+def test_rules_see_the_role_and_the_state_as_it_is_now(open_shop, call):
+    shop = open_shop("[roles.intern]\n[roles.boss]", freeze=rule('state.frozen && role != "boss"'))
+    world = {"frozen": False}
+    intern, boss = shop.project.run("T", "intern"), shop.project.run("T", "boss")
+    for run in (intern, boss):
+        run.packet(state={"frozen": lambda: world["frozen"]})
+    assert call(intern, "refund", {"order_id": "o1", "amount": 1}).ok
+    world["frozen"] = True
+    assert "denies" in call(intern, "refund", {"order_id": "o2", "amount": 1}).text
+    assert call(boss, "refund", {"order_id": "o2", "amount": 1}).ok
+    assert call(intern, "refund", {"order_id": "o1", "amount": 1}).replayed
+
+
+def test_decimals_and_defaults_are_compared_and_nan_is_refused(open_shop):
+    shop = open_shop(limit=rule("args.amount > 500 || args.fee > 5", tools="[pay]"))
+
+    @shop.project.tool
+    def pay(amount: Decimal, fee=0.0): ...
+
+    with shop.project.run("T") as run:
+        assert run.call("pay", {"amount": "499.99"}).ok
+        assert "denies" in run.call("pay", {"amount": "500.01"}).text
+        assert not run.call("pay", {"amount": "NaN"}).ok
+        assert not run.call("pay", '{"amount": 1, "fee": NaN}').ok
+
+
+def test_a_denial_outranks_an_approval(open_shop):
+    shop = open_shop(a=rule("true", "approve"), b=rule("true"))
+    with pytest.raises(RuleViolation):
+        shop.refund("o1", 1)
+    assert shop.project.approvals.list() == []
+
+
+def test_a_rule_file_that_cannot_be_read_refuses_actions(open_shop):
+    shop = open_shop(limit=rule("args.amount > 500").replace("[refund]", "[refund"))
+    with pytest.raises(RuleViolation, match=r"limit\.md"):
+        shop.refund("o1", 900)
+
+
+def test_without_cel_actions_are_refused_with_the_reason(open_shop):
+    root = open_shop(limit=rule("false")).project.root
+    code = f"""
+import sys
+sys.modules["cel_expr_python"] = None
+from tests.support.shop import Shop
+run = Shop({str(root)!r}).project.run("T")
+print(run.call("get_order", {{"order_id": "o1"}}).ok, end=" ")
+print(run.call("refund", {{"order_id": "o1", "amount": 1}}).text)
+"""
+    said = subprocess.check_output([sys.executable, "-c", code], text=True)
+    assert said.startswith("True error[rule_violation]")
+    assert "[rules]" in said
+
+
+def test_rule_problems_names_each_file_that_does_not_compile(open_shop):
+    shop = open_shop(good=rule("args.amount > 1"), typo=rule("arg.amount > 1"), number=rule("1 + 1"))
+    problems = dict(rule_problems(shop.project.index.records()))
+    assert sorted(problems) == ["records/number.md", "records/typo.md"]
+    assert "undeclared reference" in problems["records/typo.md"]
