@@ -1,0 +1,70 @@
+"""A whole agent: its tools, its loop and its guard rails. Run `python examples/agent_loop.py`.
+
+It plays back a script, unless OPENAI_API_KEY and OPENAI_MODEL (and OPENAI_BASE_URL, if needed) name a model.
+"""
+
+import os
+import tempfile
+
+from openai import OpenAI
+from scripted_model import calls, says, scripted
+
+import contextgate
+
+MODEL = os.environ.get("OPENAI_MODEL")
+SCRIPT = [
+    calls("get_order", order="A-1"),  # the wrong name for the argument
+    calls("get_order", order_id="A-1"),
+    calls("refund", order_id="A-1", amount=40),
+    calls("refund", order_id="A-1", amount=40),  # the same refund again
+    says("Order A-1 is refunded."),
+]
+folder = tempfile.TemporaryDirectory()  # the shop lives in memory, so its ledger must not outlive it
+project = contextgate.Project(folder.name, f"sqlite:///{folder.name}/journal.db")
+orders = {"A-1": {"paid": 40, "refunded": 0}}
+
+
+@project.tool
+def get_order(order_id: str) -> dict[str, int]:
+    """Show what was paid for an order, and what was refunded."""
+    return orders[order_id]
+
+
+@project.action(
+    key="refund:{order_id}",
+    precondition=lambda order_id, amount: 0 < amount <= orders[order_id]["paid"],
+    postcondition=lambda order_id, amount: orders[order_id]["refunded"] == amount,
+)
+def refund(order_id: str, amount: int) -> str:
+    """Pay an order back."""
+    orders[order_id]["refunded"] += amount
+    return f"Refunded {amount}."
+
+
+def answer(client: OpenAI, question: str) -> str:
+    with project.run("T-1") as run:
+        messages = [
+            {"role": "system", "content": run.packet().render()},
+            {"role": "user", "content": question},
+        ]
+        while True:
+            with run.turn():  # raises LimitExceeded if the loop has run away
+                messages = run.compact(messages, budget=100_000).messages
+                response = client.chat.completions.create(
+                    model=MODEL or "script", messages=messages, tools=run.tools("openai")
+                )
+                run.usage(response.usage.prompt_tokens, response.usage.completion_tokens)
+                message = response.choices[0].message
+                if not message.tool_calls:
+                    return message.content
+                messages.append(message.model_dump(exclude_none=True))
+                for call in message.tool_calls:
+                    reply = run.call(call.function.name, call.function.arguments, call_id=call.id)
+                    print(f"{call.function.name}: {reply.text}" + " (replayed)" * reply.replayed)
+                    messages.append({"role": "tool", "tool_call_id": call.id, "content": reply.text})
+
+
+if __name__ == "__main__":
+    with folder, project, OpenAI() if MODEL else scripted(SCRIPT) as client:
+        print(answer(client, "My order A-1 arrived broken. Please refund it."))
+        print(orders)
