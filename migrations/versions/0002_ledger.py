@@ -29,9 +29,8 @@ def upgrade() -> None:
         sa.Column("result", sa.Text),
     )
     op.create_index(f"{table}_by_key", table, ["key_digest"], unique=True)
-    op.create_index(f"{table}_by_state", table, ["state", "seq"])
-    for name, *more in (["held_lock"], ["task_id", "seq"], ["run_id", "seq"]):
-        present = sa.text(f"{name} IS NOT NULL")
+    for name, *more in (["state", "seq"], ["held_lock"], ["task_id", "seq"], ["run_id", "seq"]):
+        present = sa.text("state <> 'done'" if name == "state" else f"{name} IS NOT NULL")
         op.create_index(
             f"{table}_by_{name}",
             table,

@@ -179,6 +179,8 @@ def verified(row: Row, fingerprint: str, result: str | None) -> Row:
 def resolved(row: Row, resolution: Resolution, result: str) -> Row:
     if resolution.state == "failed":
         return _written_off(row, "dismissed", resolution)
+    if result == "null" and is_saved(row.result):  # giving no result keeps the one that the action gave
+        result = str(row.result)
     return _concluded(_noted(row, resolution)._replace(state="done", result=result, reserved=None))
 
 
@@ -186,7 +188,7 @@ def recorded(row: Row, result: str) -> Row:
     if row.state == "done":
         return row
     if row.state == "failed":  # its arguments were those of an action that never happened
-        row = row._replace(fingerprint=None, args=None)
+        row = row._replace(fingerprint=None, args=None, result=None)
     return resolved(row, Resolution(row.attempt, "done", "record", "Recorded by the application."), result)
 
 

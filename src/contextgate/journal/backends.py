@@ -44,28 +44,25 @@ class SQLite:
 
     @contextmanager
     def connect(self) -> Iterator[Connection]:
-        # Those ahead in the queue may each be waiting for another process.
-        if not self._turn.acquire(timeout=2 * self._timeout_s + 1):
-            raise TimeoutError("database is locked")
+        self._wait_for_turn()
         try:
-            self._check_file()
-            if self._connection is None or self._connection.invalidated:
-                self._connection = self._engine.connect()
-            yield self._connection
+            yield self._connected()
         finally:
             self._turn.release()
 
     def begin(self, connection: Connection, durable: bool) -> None:
-        self._set_durable(connection.connection.driver_connection, durable)
+        self._set_durable(durable)
         connection.exec_driver_sql("BEGIN IMMEDIATE")
 
     def run(self, sql: str, values: Any, durable: bool | None) -> list[Any]:
-        with self.connect() as connection:
-            driver: Any = connection.connection.driver_connection
+        self._wait_for_turn()
+        try:
+            self._connected()
             if durable is not None:
-                self._set_durable(driver, durable)
-            rows: list[Any] = driver.execute(sql, values).fetchall()
-            return rows
+                self._set_durable(durable)
+            return self._driver.execute(sql, values).fetchall()
+        finally:
+            self._turn.release()
 
     def close(self) -> None:
         with self._turn:
@@ -82,6 +79,17 @@ class SQLite:
     def after_fork(self, *, in_child: bool) -> None:
         self._turn.release()
 
+    def _wait_for_turn(self) -> None:
+        # Those ahead in the queue may each be waiting for another process.
+        if not self._turn.acquire(timeout=2 * self._timeout_s + 1):
+            raise TimeoutError("database is locked")
+
+    def _connected(self) -> Connection:
+        self._check_file()
+        if self._connection is None or self._connection.invalidated:
+            self._connection = self._engine.connect()
+        return self._connection
+
     def _open(self) -> sqlite3.Connection:
         if self._file:
             self._file.parent.mkdir(parents=True, exist_ok=True)
@@ -89,11 +97,12 @@ class SQLite:
         try:
             self._switch_to_wal(driver)
             driver.execute("PRAGMA fullfsync = ON")  # on macOS a plain sync stops at the drive's cache
+            driver.execute("PRAGMA temp_store = MEMORY")  # RETURNING makes a temporary table each time
         except BaseException:
             driver.close()
             raise
         self._inode = self._file.stat().st_ino if self._file else None
-        self._durable = None
+        self._driver, self._durable = driver, None
         return driver
 
     def _switch_to_wal(self, driver: sqlite3.Connection) -> None:
@@ -119,9 +128,9 @@ class SQLite:
         if not is_same:
             raise OSError("its file was deleted or replaced while in use")
 
-    def _set_durable(self, driver: Any, durable: bool) -> None:
+    def _set_durable(self, durable: bool) -> None:
         if durable != self._durable:
-            driver.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            self._driver.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
             self._durable = durable
 
 

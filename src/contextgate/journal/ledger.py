@@ -26,8 +26,12 @@ from contextgate.journal.ledger_rows import Attempt, Owner, Resolution, Row, Sta
 from contextgate.journal.schema import Now, Serial, metadata
 
 
-def _sparse_index(name: str, *more: str, unique: bool = False) -> Index:
-    present = text(f"{name} IS NOT NULL")
+_NOT_DONE = "state <> 'done'"
+
+
+def _sparse_index(name: str, *more: str, where: str = "", unique: bool = False) -> Index:
+    """Most rows are left out of it, so it stays small and most commits do not touch it."""
+    present = text(where or f"{name} IS NOT NULL")
     return Index(
         f"contextgate_ledger_by_{name}",
         name,
@@ -59,13 +63,13 @@ ledger = Table(
     Column("args", Text),
     Column("result", Text),
     Index("contextgate_ledger_by_key", "key_digest", unique=True),
-    Index("contextgate_ledger_by_state", "state", "seq"),
+    _sparse_index("state", "seq", where=_NOT_DONE),
     _sparse_index("held_lock", unique=True),
     _sparse_index("task_id", "seq"),
     _sparse_index("run_id", "seq"),
 )
 
-_PLAIN = ("key", "state", "fingerprint", "args", "result", "landed", "lock", "task_id", "run_id")
+_PLAIN = Row._fields[: Row._fields.index("attempts")]  # each is a column of the same name
 _WRITTEN: dict[str, Any] = {
     name: bindparam(name, None) for name in (*_PLAIN, "held_lock", "history", "stamp")
 }
@@ -102,9 +106,9 @@ class LedgerStore:
         where = {"digest": _digest(row.key), "old_stamp": row.stamp}
         if row.is_blank and not row.reserved:
             return Row(row.key) if self._database.run(_DELETE, where, durable=durable) else None
-        values = {name: getattr(row, name) for name in _PLAIN} | where
+        values: dict[str, Any] = dict(zip(_PLAIN, row, strict=False), **where)
         values["held_lock"] = _digest(row.lock) if row.lock and row.holds_lock else None
-        values["history"] = history = json.dumps([row.attempts, row.resolutions, row.reserved])
+        values["history"] = json.dumps([row.attempts, row.resolutions, row.reserved])
         # Random, not counted, so that a key that was removed and made again cannot pass for unchanged.
         values["stamp"] = stamp = secrets.randbits(62) + 1
         try:
@@ -114,9 +118,7 @@ class LedgerStore:
         if not written:
             return None
         seq, created_at, now = written[0][:3]
-        return row._replace(
-            **_history(history, now), seq=seq, stamp=stamp, created_at=created_at, updated_at=now, read_at=now
-        )
+        return row.dated(now)._replace(seq=seq, stamp=stamp, created_at=created_at, updated_at=now, read_at=now)
 
     def change(self, row: Row, change: Callable[[Row], Row], *, durable: bool = True) -> Row:
         """Apply `change` to the row, or to whatever has replaced it."""
@@ -141,7 +143,7 @@ class LedgerStore:
             page = page.order_by(ledger.c.seq.desc()).limit(batch)
             with self._database.read() as connection:
                 # A query for each state reads its index in order, where one for all would sort the table.
-                found = [connection.execute(page.where(ledger.c.state == state)).all() for state in states]
+                found = [connection.execute(page.where(*_in_state(state))).all() for state in states]
             rows = sorted((row for rows in found for row in rows), key=lambda row: -row.seq)[:batch]
             yield from (_row(*row) for row in rows)
             if len(rows) < batch:
@@ -171,32 +173,21 @@ class LedgerStore:
                 ).rowcount
 
 
+def _in_state(state: State) -> list[Any]:
+    # SQLite uses a partial index only for a query that repeats its condition.
+    return [ledger.c.state == state] if state == "done" else [ledger.c.state == state, text(_NOT_DONE)]
+
+
 def _digest(name: str) -> bytes:
     return hashlib.sha256(name.encode()).digest()[:20]
 
 
 def _row(*columns: Any) -> Row:
     *plain, held_lock, history, stamp, seq, created_at, updated_at, now = columns
-    return Row(
-        **dict(zip(_PLAIN, plain, strict=True)),
-        **_history(history, updated_at),
-        holds_lock=held_lock is not None,
-        seq=seq,
-        stamp=stamp,
-        created_at=created_at,
-        updated_at=updated_at,
-        read_at=now,
-    )
-
-
-def _history(stored: str, written_at: float) -> dict[str, Any]:
-    # JSON spells NOW as the constant `Infinity`: here it becomes the time that the database gave the write.
-    attempts, resolutions, reserved = json.loads(stored, parse_constant=lambda _: written_at)
-    return {
-        "attempts": tuple(map(_attempt, attempts)),
-        "resolutions": tuple(map(Resolution._make, resolutions)),
-        "reserved": reserved and _attempt(reserved),
-    }
+    attempts, resolutions, reserved = json.loads(history)
+    past = (tuple(map(_attempt, attempts)), tuple(map(Resolution._make, resolutions)))
+    held = (held_lock is not None, reserved and _attempt(reserved))
+    return Row._make((*plain, *past, *held, seq, stamp, created_at, updated_at, now)).dated(updated_at)
 
 
 def _attempt(fields: list[Any]) -> Attempt:

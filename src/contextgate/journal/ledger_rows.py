@@ -38,6 +38,11 @@ class Attempt(NamedTuple):
     outcome: Outcome = "running"
     error: str | None = None
 
+    def dated(self, now: float) -> "Attempt":
+        if self.started_at == NOW:
+            return self._replace(started_at=now)
+        return self._replace(ended_at=now) if self.ended_at == NOW else self
+
 
 class Resolution(NamedTuple):
     """A finding about an attempt that did not come from its owner."""
@@ -60,11 +65,11 @@ class Row(NamedTuple):
     result: str | None = None
     landed: bool = False
     lock: str | None = None
-    holds_lock: bool = False
     task_id: str | None = None
     run_id: str | None = None
     attempts: tuple[Attempt, ...] = ()
     resolutions: tuple[Resolution, ...] = ()
+    holds_lock: bool = False
     reserved: Attempt | None = None  # holds the lock while it checks its precondition
     # The store sets the rest.
     seq: int = 0
@@ -80,3 +85,11 @@ class Row(NamedTuple):
     @property
     def is_blank(self) -> bool:
         return self.state == "failed" and not self.attempts
+
+    def dated(self, now: float) -> "Row":
+        """Replace NOW with the time that the database gave the write."""
+        return self._replace(
+            attempts=tuple([attempt.dated(now) for attempt in self.attempts]),
+            resolutions=tuple([each._replace(at=now) if each.at == NOW else each for each in self.resolutions]),
+            reserved=self.reserved and self.reserved.dated(now),
+        )
