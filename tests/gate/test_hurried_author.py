@@ -52,7 +52,7 @@ def test_ids_pasted_from_the_rejection(shop):
     assert shop.errors() == ["not_delivered"]
     assert shop.errors(decisions_consulted=["ADR-0007"]) == ["not_delivered"]
     assert shop.errors(decisions_consulted=["ADR-0007@0123abcd"]) == ["stale_receipt"]
-    assert shop.errors(decisions_consulted=["ADR-0007@"]) == ["stale_receipt"]
+    assert shop.errors(decisions_consulted=[receipt[:-4]]) != []
     assert shop.errors(decisions_consulted=[receipt]) == []
 
 

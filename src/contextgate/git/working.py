@@ -46,8 +46,12 @@ def staged_commit(repository: Repository, parents: Sequence[str]) -> str:
     named = (repository.root / os.environ.get("GIT_INDEX_FILE", "")).resolve()
     with _copy_of(named if named.parent == repository.git_dir else repository.git_dir / "index") as env:
         tree = repository.run("write-tree", "--missing-ok", env=env).decode().strip()
-    options = [part for parent in parents for part in ("-p", parent)]
-    return repository.run("commit-tree", "--no-gpg-sign", *options, tree, env=_AUTHOR).decode().strip()
+    return _commit(repository, tree, parents)
+
+
+def empty_commit(repository: Repository) -> str:
+    """What a repository's first commit can be compared with."""
+    return _commit(repository, repository.run("mktree").decode().strip(), [])
 
 
 def merging(repository: Repository) -> list[str]:
@@ -55,6 +59,11 @@ def merging(repository: Repository) -> list[str]:
     with suppress(FileNotFoundError):
         return (repository.git_dir / "MERGE_HEAD").read_text().split()
     return []
+
+
+def _commit(repository: Repository, tree: str, parents: Sequence[str]) -> str:
+    options = [part for parent in parents for part in ("-p", parent)]
+    return repository.run("commit-tree", "--no-gpg-sign", *options, tree, env=_AUTHOR).decode().strip()
 
 
 @contextmanager

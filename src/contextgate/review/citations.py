@@ -1,6 +1,6 @@
 """Which records bind a change, and whether its author read them."""
 
-import string
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,6 +12,7 @@ from contextgate.review.wording import how_to_read, some, titled
 from contextgate.text import one_line
 
 PLACEHOLDER = "RECEIPT"  # stands for the digits in a rejection, which never shows them
+_RECEIPT = re.compile(rf"(.+)@(?:([0-9a-fA-F]{{8}})|{PLACEHOLDER})")
 
 
 class Records(Protocol):
@@ -66,11 +67,8 @@ def obligations(links: Mapping[str, Sequence[Link]]) -> list[Obligation]:
 
 def cite(text: str, indexes: Iterable[Records]) -> Citation:
     """Look up a reference or a receipt. Each index is asked only if those before it lack that version."""
-    reference, _, digest = text.strip().rpartition("@")
-    is_receipt = bool(reference) and all(digit in string.hexdigits for digit in digest)
-    citation = Citation(reference, digest.lower()) if is_receipt else Citation(text.strip())
-    if reference and digest == PLACEHOLDER:
-        citation = Citation(reference)
+    receipt = _RECEIPT.fullmatch(text.strip())
+    citation = Citation(receipt[1], receipt[2] and receipt[2].lower()) if receipt else Citation(text.strip())
     for index in indexes:
         try:
             citation = replace(citation, versions=(*citation.versions, index.get(citation.reference)))

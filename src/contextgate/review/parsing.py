@@ -22,6 +22,7 @@ MAX_CHARACTERS = 2_000_000
 MAX_CANDIDATES = 200
 
 _FENCE = re.compile(r"^[ \t]*(?:```|~~~)[^\n`]*$", re.MULTILINE)
+_END_OF_BLOCK = re.compile(r"\n(\n|```|~~~)")
 _OBJECT_START = re.compile(r'\{\s*"')
 
 
@@ -35,7 +36,7 @@ def parse_handoff(cls: type[M], given: object, name: str = "The handoff") -> M:
         given = decode(given, name)
     fields = cls.model_fields
     try:
-        return cls.model_validate(_find_document(given, fields, name) if isinstance(given, str) else given)
+        return cls.model_validate(_find_document(given, cls, name) if isinstance(given, str) else given)
     except ValidationError as error:
         raise InvalidInput(
             f"{name} is not a valid {cls.__name__}. {short_errors(error, fields)}",
@@ -45,7 +46,7 @@ def parse_handoff(cls: type[M], given: object, name: str = "The handoff") -> M:
 
 def parse_proposal(text: str, name: str) -> FixProposal:
     """For text whose class is not known: a subclass's own fields are left aside."""
-    document = _find_document(text, FixProposal.model_fields, name)
+    document = _find_document(text, FixProposal, name)
     known = {key: value for key, value in document.items() if key in FixProposal.model_fields}
     try:
         proposal = parse_handoff(FixProposal, known, name)
@@ -56,14 +57,15 @@ def parse_proposal(text: str, name: str) -> FixProposal:
     return proposal
 
 
-def _find_document(text: str, fields: Collection[str], name: str) -> Mapping[str, Any]:
-    """The object in the text that has most of the fields. Of equals, the last: models correct themselves."""
+def _find_document(text: str, cls: type[BaseModel], name: str) -> Mapping[str, Any]:
+    """The object with most of the required fields. Of equals, the last: models correct themselves."""
     if len(text) > MAX_CHARACTERS:
         raise InvalidInput(f"{name} is over {MAX_CHARACTERS:,} characters.", "Leave out logs and diffs.")
     text = text.removeprefix("\ufeff").replace("\r\n", "\n")
     with suppress(InvalidInput):
         if isinstance(whole := load_json(text, name), dict):
             return whole
+    fields = [key for key, field in cls.model_fields.items() if field.is_required()]
     attempts = list(_attempts(text, fields, name))
     # A broken block is judged by the fields it mentions, so that an example beside it never stands in for it.
     _, best = max(reversed(attempts), key=lambda attempt: attempt[0], default=(0, None))
@@ -92,27 +94,22 @@ def _attempts(text: str, fields: Collection[str], name: str) -> Iterator[_Attemp
 
 def _blocks(text: str, fields: Collection[str]) -> Iterator[str]:
     """Stretches that may be the document, the least likely first."""
-    fenced = _FENCE.split(text)[1::2]
-    bare = _yaml_among_prose(text, fields)
-    if bare:
-        yield bare
-    if not fenced and not bare:
-        yield from _json_among_prose(text) or [text]
-    yield from fenced
+    parts = _FENCE.split(text)
+    yield from _json_among_prose(text)
+    yield _yaml_among_prose("".join(parts[::2]), fields)
+    yield from parts[1::2]
 
 
-def _json_among_prose(text: str) -> list[str]:
-    blocks: list[str] = []
+def _json_among_prose(text: str) -> Iterator[str]:
     position = 0
-    while len(blocks) < MAX_CANDIDATES and (found := _OBJECT_START.search(text, position)):
+    while found := _OBJECT_START.search(text, position):
         try:
-            position = json.JSONDecoder().raw_decode(text, found.start())[1]
+            position = end = json.JSONDecoder().raw_decode(text, found.start())[1]
         except (ValueError, RecursionError) as error:
-            blocks.append(text[found.start() : text.rfind("}") + 1] or text[found.start() :])
             position = max(getattr(error, "pos", len(text)), found.end())
-        else:
-            blocks.append(text[found.start() : position])
-    return blocks
+            stop = _END_OF_BLOCK.search(text, position)
+            end = stop.start() if stop else len(text)
+        yield text[found.start() : end]
 
 
 def _yaml_among_prose(text: str, fields: Collection[str]) -> str:

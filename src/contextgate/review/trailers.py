@@ -12,7 +12,7 @@ _MAX_PARTS = 12  # of one id, between its commas or spaces
 
 # In a pull request people put the line in a list, in bold or in backticks.
 _TRAILER = re.compile(
-    r"^[ \t*_`+-]{0,12}decisions?-(consulted|overrides?)[*_`]{0,2}:[*_]{0,2}(.*(?:,[ \t]*\n[ \t]+\S.*)*)",
+    r"^[ \t*_`+-]{0,12}decisions?-(consulted|overrides?)[*_`]{0,2}:[*_]{0,2}(.*(?:(?<=,)\n[ \t]+\S.*)*)",
     re.IGNORECASE | re.MULTILINE,
 )
 _SCISSORS = " ------------------------ >8 ------------------------"
@@ -50,11 +50,18 @@ def _references(value: str, lookup: Lookup) -> Iterator[str]:
         length = _longest_id(parts, ",", lookup)
         reference = ",".join(parts[: length or 1]).strip()
         del parts[: length or 1]
-        words = [word.strip(";.") for word in reference.split()]
-        if not length and words and all(lookup(word).versions for word in words):
-            yield from words
-        elif reference.lower() not in _NOTHING:
+        if length:
             yield reference
+        elif reference.lower() not in _NOTHING:
+            yield from _spaced(reference, lookup)
+
+
+def _spaced(text: str, lookup: Lookup) -> list[str]:
+    """`ADR-7 ADR-8` is two references, `adr 7` is one, and `ADR-7 (the lock)` has a remark."""
+    words = [word.strip(";.") for word in text.partition(" (")[0].split()]
+    known = [bool(lookup(word).versions) for word in words]
+    is_list = all(known) or (any(known) and not lookup(" ".join(words)).versions)
+    return words if is_list else [" ".join(words)]
 
 
 def _override(words: Sequence[str], lookup: Lookup) -> tuple[str, str]:

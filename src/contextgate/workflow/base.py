@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from contextgate.documents import load_json
 from contextgate.errors import CannotTell, InvalidInput
 from contextgate.git.repository import Repository
-from contextgate.git.working import merging, staged_commit
+from contextgate.git.working import empty_commit, merging, staged_commit
 
 _USUAL_NAMES = ("main", "master", "trunk", "develop")
 
@@ -27,6 +27,13 @@ class Range:
     tip: str  # the newest commit whose message belongs to the change
 
 
+class _Ref(NamedTuple):
+    name: str
+    commit: str
+    target: str  # the branch that a symbolic one stands for
+    mark: str  # `*` if it is checked out
+
+
 def find_range(repository: Repository, base: str | None, head: str | None, *, staged: bool) -> Range:
     for role, revision in (("base", base), ("head", head)):
         if not isinstance(revision, str | None):
@@ -34,6 +41,9 @@ def find_range(repository: Repository, base: str | None, head: str | None, *, st
     if staged and head is not None:
         raise InvalidInput("Staged changes and a head were both given.", "Choose one.")
     tip = repository.head() if head is None else _require(repository, "head", [head])[1]
+    if tip is None and staged and base is None:
+        nothing = empty_commit(repository)
+        return Range("the start", nothing, nothing, staged_commit(repository, [nothing]), nothing)
     if tip is None:
         raise CannotTell("The repository has no commits to compare with.", "Commit first.")
     names = [base] if base is not None else _pipeline_base(repository) or _local_base(repository, tip)
@@ -65,6 +75,10 @@ def github_event() -> dict[str, Any]:
 
 def _merge_base(repository: Repository, commit: str, others: Sequence[str]) -> str | None:
     return repository.run("merge-base", commit, *others, ok=(0, 1)).decode().strip() or None
+
+
+def _is_ahead(repository: Repository, commit: str, other: str) -> bool:
+    return commit != other and _merge_base(repository, commit, [other]) == other
 
 
 def _require(repository: Repository, role: str, names: Sequence[str]) -> tuple[str, str]:
@@ -124,28 +138,19 @@ def _pushed_onto(default: str | None, branch: str | None, before: str | None) ->
 
 def _local_base(repository: Repository, tip: str) -> list[str]:
     """The default branch: the remote's, unless the change started from a local one that is ahead of it."""
-    listing = repository.run(
-        "for-each-ref", "--format=%(refname) %(objectname) %(symref)", "refs/heads", "refs/remotes"
-    )
-    rows = [line.split(" ") for line in os.fsdecode(listing).split("\n") if line]
-    commits = {ref: commit for ref, commit, _ in rows}
-    defaults = [
-        target.split("/", 3)[3] for ref, _, target in rows if ref == "refs/remotes/origin/HEAD" and target
-    ]
-    for name in (*defaults, *_USUAL_NAMES):
-        local, remote = commits.get(f"refs/heads/{name}"), commits.get(f"refs/remotes/origin/{name}")
-        if (
-            local
-            and remote
-            and local not in (remote, tip)
-            and _merge_base(repository, local, [remote]) == remote
-        ):
-            return [name]
+    query = ("for-each-ref", "--format=%(refname)%00%(objectname)%00%(symref:lstrip=3)%00%(HEAD)")
+    listing = os.fsdecode(repository.run(*query, "refs/heads", "refs/remotes"))
+    refs = {ref.name: ref for line in listing.split("\n") if line and (ref := _Ref(*line.split("\0")))}
+    current = next((ref for ref in refs.values() if ref.mark == "*" and ref.commit == tip), None)
+    default = refs.get("refs/remotes/origin/HEAD")
+    # A clone of one branch may take that branch for the default, and against itself anything would pass.
+    trusted = [default.target] if default and not (repository.is_shallow and default.commit == tip) else []
+    for name in (*trusted, *_USUAL_NAMES):
+        local, remote = refs.get(f"refs/heads/{name}"), refs.get(f"refs/remotes/origin/{name}")
+        if local and remote:
+            is_the_change = local.commit == tip and current in (None, local)
+            use_local = not is_the_change and _is_ahead(repository, local.commit, remote.commit)
+            return [name if use_local else f"origin/{name}"]
         if local or remote:
-            return [f"origin/{name}" if remote else name]
-    # A lone branch is its own base, but not in a clone of one branch, where that would pass anything.
-    return (
-        ["HEAD"]
-        if len(rows) == 1 and rows[0][0].startswith("refs/heads/") and not repository.is_shallow
-        else []
-    )
+            return [name if local else f"origin/{name}"]
+    return ["HEAD"] if list(refs.values()) == [current] and not repository.is_shallow else []
