@@ -30,7 +30,7 @@ def project(shop):
 def test_a_traceback_leads_to_the_decision_and_the_revert(project):
     decision, revert = project.packet("T-42", text=story.TICKET).items
     assert (decision.source, decision.content, decision.required) == ("ADR-0007", story.DECISION, True)
-    assert decision.reason.startswith(f"binds {story.DB} (declared")
+    assert decision.reason.startswith(f"binds {story.DB}: the record declares")
     assert decision.fetched_at.tzinfo
     assert (revert.kind, revert.required) == ("history", False)
     assert "hid a race" in revert.content
@@ -192,3 +192,13 @@ def test_citing_a_packets_records_satisfies_the_gate(records, changed, budget):
                 )
                 is None
             )
+
+
+def test_a_branch_that_is_behind_still_gets_what_the_gate_will_require(shop, cli):
+    shop.git("branch", "fix")
+    shop.commit("Decide more", {"records/new.md": record(id="ADR-0008", paths=[story.DB])})
+    shop.git("switch", "fix")
+    shop.write({"records/ADR-0007.md": None})
+    items = cli(shop, "packet", story.DB, "--json").json["items"]
+    assert [item["source"] for item in items if item["required"]] == ["ADR-0007", "ADR-0008"]
+    assert items[1]["receipt"] in cli(shop, "show", "ADR-8").out

@@ -13,6 +13,7 @@ from cyclopts import Parameter
 from contextgate.paths import relative
 from contextgate.text import one_line, printable, read_file, read_stream
 
+FileOrDash = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
 Json = Annotated[bool, Parameter(name="--json", help="Print one JSON object.")]
 
 

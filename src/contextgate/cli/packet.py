@@ -1,12 +1,17 @@
 """`contextgate packet`"""
 
-from contextgate.cli.common import Json, from_root, print_json, read_text, say, warn
+from contextgate.cli.common import FileOrDash, Json, from_root, print_json, read_text, say, warn
 from contextgate.workflow.packet import build_packet, packet_counts, packet_document
 from contextgate.workflow.workspace import Workspace
 
 
 def packet(
-    *paths: str, task: str = "cli", text: str | None = None, budget: int | None = None, json: Json = False
+    *paths: str,
+    task: str = "cli",
+    text: FileOrDash = None,
+    budget: int | None = None,
+    base: str | None = None,
+    json: Json = False,
 ) -> None:
     """Build, log and print what an agent must know before it changes some paths.
 

@@ -52,7 +52,9 @@ def select(
         record = found[0][1].record
         binding = [(path, link) for path, link in found if link.binding]
         if binding:
-            items[record.id] = record_item(record, _reason("binds", binding), now, required=True)
+            items[record.id] = record_item(
+                binding[0][1].record, _reason("binds", binding), now, required=True
+            )
         elif record.kind in ("rule", "skill", "note"):
             items[record.id] = replace(_standing_item(record, now), reason=_reason("about", found))
         elif informing < MAX_INFORMING:
@@ -86,7 +88,7 @@ def _reason(verb: str, found: Sequence[tuple[str, Link]]) -> str:
     path, link = min(found, key=lambda pair: pair[0])
     others = len({path for path, _ in found}) - 1
     more = f" and {others} more" if others else ""
-    return f"{verb} {path}{more} ({link.via}: {link.reason})"
+    return f"{verb} {path}{more}: {link.reason}"
 
 
 def _standing_item(record: Record, now: datetime) -> ContextItem:

@@ -2,17 +2,20 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
 from contextgate import telemetry
-from contextgate.errors import InvalidInput
+from contextgate.errors import InvalidInput, NotFound
+from contextgate.models import Record
 from contextgate.packets import ContextItem, ContextPacket
 from contextgate.packets.items import Omission
 from contextgate.packets.selection import record_item, select
 from contextgate.paths import relative
 from contextgate.text import one_line
 from contextgate.workflow.state import Reading, read_state, state_text
+from contextgate.workflow.upstream import binding_at_base, record_at_base
 from contextgate.workflow.workspace import Workspace, logger
 
 Paths = Iterable[str | os.PathLike[str]] | str | os.PathLike[str]
@@ -28,6 +31,7 @@ def build_packet(
     items: Iterable[ContextItem] = (),
     token_budget: int | None = None,
     records: Iterable[str] = (),
+    base: str | None = None,
     run_id: str | None = None,
 ) -> ContextPacket:
     """`records` are references to records that are required whatever the paths."""
@@ -36,7 +40,7 @@ def build_packet(
     _check_arguments(task_id, text, own, budget)
     with telemetry.span("contextgate.packet", {"contextgate.task.id": task_id}) as span:
         wanted = paths_for(workspace, paths, text)
-        found, omitted = candidates(workspace, wanted, records)
+        found, omitted = candidates(workspace, wanted, records, base)
         readings = read_state(state)
         live, unread = _state_items(readings)
         packet = ContextPacket(
@@ -59,21 +63,37 @@ def paths_for(workspace: Workspace, paths: Paths, text: str | None) -> list[str]
 
 
 def candidates(
-    workspace: Workspace, paths: Sequence[str], records: Iterable[str] = ()
+    workspace: Workspace, paths: Sequence[str], records: Iterable[str] = (), base: str | None = None
 ) -> tuple[list[ContextItem], list[Omission]]:
     """All that the index offers for these paths, before any budget."""
     index = workspace.index
-    named = [index.get(reference) for reference in records]
-    items, omitted = select(index.links_for(paths), index.standing(), named, datetime.now(UTC))
+    links = index.links_for(paths)
+    bound = {link.record.id for found in links.values() for link in found if link.binding}
+    # The gate takes its obligations from base, which a branch may be behind.
+    for path, found in binding_at_base(workspace, paths, base).items():
+        links[path] = [*(link for link in found if link.record.id not in bound), *links.get(path, ())]
+    named = [find_record(workspace, reference, base) for reference in records]
+    items, omitted = select(links, index.standing(), named, datetime.now(UTC))
     for problem in index.problems():
         logger.warning("A record was left out. %s", problem.message)
         omitted.append(Omission(problem.file, f"unreadable: {problem.message}", "decision"))
     return items, omitted
 
 
-def open_record(workspace: Workspace, reference: str) -> ContextItem:
+def find_record(workspace: Workspace, reference: str, base: str | None = None) -> Record:
+    """The working tree's record of this name, or else base's."""
+    try:
+        return workspace.index.get(reference)
+    except NotFound as error:
+        if not error.candidates:
+            with suppress(NotFound):
+                return record_at_base(workspace, reference, base)
+        raise
+
+
+def open_record(workspace: Workspace, reference: str, base: str | None = None) -> ContextItem:
     """One record in full, with its receipt."""
-    return record_item(workspace.index.get(reference), "opened by name", datetime.now(UTC))
+    return record_item(find_record(workspace, reference, base), "opened by name", datetime.now(UTC))
 
 
 def log_packet(
