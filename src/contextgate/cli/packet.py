@@ -25,11 +25,13 @@ def packet(
         A file with a ticket or a stack trace, or - for standard input. The paths it names are added.
     budget
         The most tokens that the packet may take.
+    base
+        The branch that the gate will compare with, if it is not the default one.
     """
     with Workspace() as workspace:
         wanted = from_root(workspace.root, paths)
         built = build_packet(
-            workspace, task, paths=wanted, text=text and read_text(text), token_budget=budget
+            workspace, task, paths=wanted, text=text and read_text(text), token_budget=budget, base=base
         )
         unknown = [path for path in wanted if not (workspace.root / path).exists()]
     if json:

@@ -131,7 +131,10 @@ def _case(fields: dict[str, Any], number: int, file: Path) -> Case:
 
 def _run(workspace: Workspace, case: Case) -> CaseResult:
     try:
-        packet = build_packet(workspace, "eval", paths=case.paths, text=case.text, token_budget=case.budget)
+        # Without base's records, or a change that unlinks one would fail only after it was merged.
+        packet = build_packet(
+            workspace, "eval", paths=case.paths, text=case.text, token_budget=case.budget, base=False
+        )
     except BudgetExceeded as error:
         return CaseResult(case.name, None, error.needed, len(case.include), 0, [str(error)])
     absent = [miss for name in case.include if (miss := _miss(workspace, packet, name, wanted=True))]

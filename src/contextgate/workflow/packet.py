@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, Literal
 
 from contextgate import telemetry
 from contextgate.errors import InvalidInput, NotFound
@@ -19,6 +19,8 @@ from contextgate.workflow.upstream import binding_at_base, record_at_base
 from contextgate.workflow.workspace import Workspace, logger
 
 Paths = Iterable[str | os.PathLike[str]] | str | os.PathLike[str]
+# A branch whose binding records are delivered too. None is the default branch, and False is none.
+Base = str | Literal[False] | None
 
 
 def build_packet(
@@ -31,7 +33,7 @@ def build_packet(
     items: Iterable[ContextItem] = (),
     token_budget: int | None = None,
     records: Iterable[str] = (),
-    base: str | None = None,
+    base: Base = None,
     run_id: str | None = None,
 ) -> ContextPacket:
     """`records` are references to records that are required whatever the paths."""
@@ -63,16 +65,17 @@ def paths_for(workspace: Workspace, paths: Paths, text: str | None) -> list[str]
 
 
 def candidates(
-    workspace: Workspace, paths: Sequence[str], records: Iterable[str] = (), base: str | None = None
+    workspace: Workspace, paths: Sequence[str], records: Iterable[str] = (), base: Base = None
 ) -> tuple[list[ContextItem], list[Omission]]:
     """All that the index offers for these paths, before any budget."""
     index = workspace.index
     links = index.links_for(paths)
     bound = {link.record.id for found in links.values() for link in found if link.binding}
     # The gate takes its obligations from base, which a branch may be behind.
-    for path, found in binding_at_base(workspace, paths, base).items():
+    upstream = {} if base is False else binding_at_base(workspace, paths, base)
+    for path, found in upstream.items():
         links[path] = [*(link for link in found if link.record.id not in bound), *links.get(path, ())]
-    named = [find_record(workspace, reference, base) for reference in records]
+    named = [find_record(workspace, reference, base or None) for reference in records]
     items, omitted = select(links, index.standing(), named, datetime.now(UTC))
     for problem in index.problems():
         logger.warning("A record was left out. %s", problem.message)

@@ -46,29 +46,29 @@ class Workspace:
 
     @property
     def config(self) -> Config:
-        return self._part("config", lambda: read_config(self.root))
+        return self.part("config", lambda: read_config(self.root))
 
     @property
     def index(self) -> "Index":
         from contextgate.records import Index
 
-        return self._part("index", lambda: Index(self.root, self.repository, self.home))
+        return self.part("index", lambda: Index(self.root, self.repository, self.home))
 
     @property
     def database(self) -> "Database":
-        return self._part("database", self._open_database)
+        return self.part("database", self._open_database)
 
     @property
     def log(self) -> "Log":
         from contextgate.journal.log import Log
 
-        return self._part("log", lambda: Log(self.database))
+        return self.part("log", lambda: Log(self.database))
 
     @property
     def ledger(self) -> "Ledger":
         from contextgate.actions import Ledger
 
-        return self._part("ledger", lambda: Ledger(self.database))
+        return self.part("ledger", lambda: Ledger(self.database))
 
     def try_log(self, kind: str, body: Mapping[str, Any], **columns: Any) -> None:
         """Log what is worth keeping but guards nothing: a journal that cannot be written only warns."""
@@ -101,7 +101,8 @@ class Workspace:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _part(self, name: str, make: Callable[[], T]) -> T:
+    def part(self, name: str, make: Callable[[], T]) -> T:
+        """What `make` gave when this name was first asked for."""
         with self._opening:
             if name not in self._parts:
                 self._parts[name] = make()
