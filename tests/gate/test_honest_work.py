@@ -107,6 +107,32 @@ def test_a_bot_bumps_a_lock_file(shop):
 
 
 @pytest.mark.parametrize(
+    ("path", "old", "new", "is_bump"),
+    [
+        ("ci/build.yaml", 'go-version: "1.26"', 'go-version: "1.27.1"', True),
+        ("ci/build.yaml", f"- uses: a/b@{'1a' * 20} # v4.1", f"- uses: a/b@{'c2' * 20} # v5", True),
+        ("ci/build.yaml", "run: pip install ruff==0.5.1", "run: pip install ruff==0.6.0", True),
+        ("ci/Dockerfile.web", "FROM python:3.12-alpine3.19", "FROM python:3.13-alpine3.20", True),
+        ("ci/Dockerfile.web", "FROM python:3.12", "FROM pypy:3.12", False),
+        ("ci/build.yaml", "timeout: 0.5", "timeout: 1.5", False),
+        ("ci/build.yaml", "host: 10.0.0.1", "host: 10.0.0.2", False),
+        ("ci/build.yaml", "url: /api/v1/orders", "url: /api/v2/orders", False),
+        ("ci/protocol.py", 'VERSION = "1.2.3"', 'VERSION = "2.0.0"', False),
+    ],
+)
+def test_a_bot_bumps_a_version_outside_a_manifest(shop, path, old, new, is_bump):
+    shop.given({"docs/adr/0001-build.md": record("How we build", f"See `{path}`."), path: f"{old}\n"})
+    shop.write({path: f"{new}\n"})
+    assert shop.errors() == ([] if is_bump else ["not_consulted"])
+
+
+def test_a_declared_link_holds_a_bump_too(shop):
+    shop.given({ADR: adr(paths="[Dockerfile]"), "Dockerfile": "FROM python:3.12\n"})
+    shop.write({"Dockerfile": "FROM python:3.13\n"})
+    assert shop.errors() == ["not_consulted"]
+
+
+@pytest.mark.parametrize(
     "formatted",
     [
         RETRIED.replace("    ", "\t"),

@@ -10,6 +10,7 @@ from contextgate.git.repository import Repository
 from contextgate.models import FileChange, Finding, Link, Problem, Severity
 from contextgate.records import Index
 from contextgate.records.discovery import is_markup
+from contextgate.review.bumps import only_bumps_versions
 from contextgate.review.citations import Citation, cite
 from contextgate.review.forbidden import forbidden, guards
 from contextgate.review.layout import may_be_layout, same_code
@@ -18,7 +19,7 @@ from contextgate.review.weakening import RecordEdits, loosened
 from contextgate.review.wording import some
 from contextgate.text import one_line
 from contextgate.workflow.base import Range
-from contextgate.workflow.upstream import links_at
+from contextgate.workflow.upstream import upstream_of
 from contextgate.workflow.workspace import Workspace
 
 
@@ -31,7 +32,8 @@ class Change:
         self.repository = repository
         self._citations: dict[str, Citation] = {}
         self.range = span
-        self.base = workspace.index.at(span.base)
+        self._upstream = upstream_of(workspace, repository)
+        self.base = self._upstream.at(span.base)
         self.gate = self.base.config.gate
         self.diff = Diff(repository, span.fork, span.head)
         self.files = [file for file in self.diff.files if not _is_among(file, left_out)]
@@ -54,10 +56,14 @@ class Change:
 
     @cached_property
     def links(self) -> dict[str, list[Link]]:
-        """What base links to each name of those files."""
+        """What binds each name of those files at base. No inferred link holds up a dependency bump."""
         # The caps count over every changed path, as they do in a packet for the change.
-        links = links_at(self.base, self.repository, self.range, names(self.files))
-        return {path: links[path] for path in names(self.substantive)}
+        links = self._upstream.links(self.base, self.range, names(self.files))
+        bumps = {file.path for file in self.substantive if only_bumps_versions(file)}
+        return {
+            path: [link for link in links[path] if link.via == "declared" or path not in bumps]
+            for path in names(self.substantive)
+        }
 
     def cite(self, text: str) -> Citation:
         if text not in self._citations:
@@ -95,7 +101,7 @@ class Change:
         _refuse_broken([problem for problem in self.base.problems() if problem.file not in changed])
         if not any(map(_may_touch_records, self.files)):
             return
-        before = self.base if self.range.fork == self.range.base else self.base.at(self.range.fork)
+        before = self._upstream.at(self.range.fork)
         excused = {problem.file for problem in before.problems()} - changed
         _refuse_broken([problem for problem in self.head.problems() if problem.file not in excused])
         yield from self._mended()

@@ -1,6 +1,8 @@
 """What base asks of a branch. A branch that is behind, or that has deleted a record, does not hold it all."""
 
+import time
 from collections.abc import Sequence
+from functools import lru_cache
 
 from contextgate.errors import CannotTell, GitError, NotFound
 from contextgate.git.diff import moves
@@ -10,35 +12,58 @@ from contextgate.records import Index
 from contextgate.workflow.base import Range, find_range
 from contextgate.workflow.workspace import Workspace
 
+MAX_AGE_S = 2
 
-def links_at(base: Index, repository: Repository, span: Range, paths: Sequence[str]) -> dict[str, list[Link]]:
-    """What binds a branch's paths at base, though base may have moved the files since the branch began."""
-    moved = moves(repository, span.fork, span.base) if paths and span.fork != span.base else {}
-    links = base.links_for({*paths, *(moved[path] for path in paths if path in moved)}, informing=False)
-    return {path: [*links.get(path, ()), *links.get(moved.get(path, ""), ())] for path in paths}
+
+class Upstream:
+    """Remembers its last answers, since a task's packets and reviews nearly always share one base."""
+
+    def __init__(self, repository: Repository, index: Index) -> None:
+        self._repository = repository
+        self._index = index
+        self.at = lru_cache(maxsize=2)(index.at)
+        self._moves = lru_cache(maxsize=1)(lambda fork, base: moves(repository, fork, base))
+        self._range = lru_cache(maxsize=1)(self._find_range)
+
+    def range(self, base: str | None) -> Range | None:
+        """Starts no process until HEAD moves or a moment has passed."""
+        return self._range(base, self._index.commit, time.monotonic() // MAX_AGE_S)
+
+    def links(self, base: Index, span: Range, paths: Sequence[str]) -> dict[str, list[Link]]:
+        """What binds a branch's paths, though base may have moved the files since the branch began."""
+        moved = self._moves(span.fork, span.base) if paths and span.fork != span.base else {}
+        links = base.links_for({*paths, *(moved[path] for path in paths if path in moved)}, informing=False)
+        return {path: [*links.get(path, ()), *links.get(moved.get(path, ""), ())] for path in paths}
+
+    def _find_range(self, base: str | None, *_as_of: object) -> Range | None:
+        """A base that was asked for must exist. Otherwise, having none is no fault."""
+        try:
+            return find_range(self._repository, base, None, staged=False)
+        except (CannotTell, GitError):
+            if base is not None:
+                raise
+            return None
+
+
+def upstream_of(workspace: Workspace, repository: Repository) -> Upstream:
+    return workspace._part("upstream", lambda: Upstream(repository, workspace.index))
 
 
 def binding_at_base(
     workspace: Workspace, paths: Sequence[str], base: str | None = None
 ) -> dict[str, list[Link]]:
     """The links that the gate will enforce for these paths; none if the working tree's own are the same."""
-    span = _range(workspace, base) if paths else None
-    if not span or not workspace.repository or (span.base == span.tip and not workspace.index.dirty):
+    if not (paths and workspace.repository):
         return {}
-    return links_at(workspace.index.at(span.base), workspace.repository, span, paths)
+    upstream = upstream_of(workspace, workspace.repository)
+    span = upstream.range(base)
+    if span is None or (span.base == span.tip and not workspace.index.dirty):
+        return {}
+    return upstream.links(upstream.at(span.base), span, paths)
 
 
 def record_at_base(workspace: Workspace, reference: str, base: str | None = None) -> Record:
-    if span := _range(workspace, base):
-        return workspace.index.at(span.base).get(reference)
+    upstream = upstream_of(workspace, workspace.repository) if workspace.repository else None
+    if upstream and (span := upstream.range(base)):
+        return upstream.at(span.base).get(reference)
     raise NotFound(f"There is no record {reference!r:.80}.", "See `contextgate records`.")
-
-
-def _range(workspace: Workspace, base: str | None) -> Range | None:
-    """A base that was asked for must exist. Otherwise, having none is no fault."""
-    try:
-        return find_range(workspace.repository, base, None, staged=False) if workspace.repository else None
-    except (CannotTell, GitError):
-        if base is not None:
-            raise
-        return None
