@@ -1,25 +1,23 @@
 """Reads commits and their patches in bulk, from as much of history as the clone has."""
 
-import logging
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from contextgate.errors import GitError
 from contextgate.git.objects import blob_sizes, fetch_blobs, plumbing
-from contextgate.git.patch import PATCH_OPTIONS, parse_patch
+from contextgate.git.patch import PATCH_OPTIONS, parse_diff
 from contextgate.git.repository import Repository
 from contextgate.models import FileChange
 
-logger = logging.getLogger("contextgate")
-
 BATCH = 2000  # commits that are held in memory at once
-MAX_PATCH_LINES = 200_000  # of one commit; the rest is not read
+MAX_PATCH_BYTES = 10_000_000  # of one commit; the rest is not read
 MAX_PATHSPECS = 200
 MAX_FETCHED = 10_000  # blobs
 
 _FORMAT = ("--encoding=UTF-8", "--format=%H %ct %P%x00%B")
+_MARKER = ("--encoding=UTF-8", "--format=%x01%H")
 _EVERY_COMMIT = ("diff-tree", "--stdin", "--always", "--root", "-r", "--ignore-submodules")
 
 
@@ -63,7 +61,7 @@ def read_entries(repository: Repository, commits: Sequence[str]) -> list[Entry]:
     except GitError:
         if not repository.is_partial:
             raise
-        logger.warning("This clone has no trees of past commits, so its history ties nothing to files.")
+        # Without the trees of past commits, only their messages are known.
         messages = ("log", "--no-walk=unsorted", "--stdin", "-z", "--no-patch", *_FORMAT)
         with plumbing(repository, *messages, lines=commits) as output:
             data = output.read()
@@ -160,15 +158,27 @@ def _literally(paths: Iterable[str]) -> list[str]:
 def _diff(repository: Repository, parents: Mapping[str, str], pathspecs: Sequence[str]) -> Iterator[Patch]:
     if not parents:
         return
-    query = (*_EVERY_COMMIT, *PATCH_OPTIONS, "--find-renames", "-l1000", "--format=%x01%H", "--", *pathspecs)
-    sha, lines = "", list[bytes]()
+    query = (*_EVERY_COMMIT, *PATCH_OPTIONS, "--find-renames", "-l1000", *_MARKER, "--", *pathspecs)
+    last = None
     with plumbing(repository, *query, lines=map(" ".join, parents.items())) as output:
-        for line in output:
-            if line[0] == 1:
-                if sha:
-                    yield Patch(sha, list(parse_patch(lines)))
-                sha, lines = line[1:].decode().strip(), []
-            elif len(lines) < MAX_PATCH_LINES:
-                lines.append(line)
-    if sha:  # only now is it certain that git did not fail half-way through it
-        yield Patch(sha, list(parse_patch(lines)))
+        for piece in _pieces(output):
+            if last:
+                yield last
+            sha, _, diff = piece.partition(b"\n")
+            last = Patch(sha.decode(), parse_diff(diff))
+    if last:  # only now is it certain that git did not fail half-way through it
+        yield last
+
+
+def _pieces(output: IO[bytes]) -> Iterator[bytes]:
+    """What follows each line that starts with \\x01, as no line of a diff does."""
+    piece = bytearray()
+    while block := output.read(1 << 16) + output.readline():
+        rest, *starts = (b"\n" + block).split(b"\n\x01")
+        piece += rest[1 : max(0, MAX_PATCH_BYTES - len(piece))]
+        for start in starts:
+            if piece:
+                yield bytes(piece)
+            piece = bytearray(start)
+    if piece:
+        yield bytes(piece)

@@ -4,8 +4,8 @@ import codecs
 import os
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import replace
+from functools import partial
 
 from contextgate.models import FileChange, Line
 
@@ -15,98 +15,55 @@ PATCH_OPTIONS = (
     "--src-prefix=a/", "--dst-prefix=b/", "--submodule=short", "--diff-algorithm=myers",
 )  # fmt: skip
 
-_HUNK = re.compile(rb"@@ -(\d+)(?:,\d+)? \+(\d+)")
-_PLUS, _MINUS, _SPACE, _AT = b"+- @"
+_HUNK = re.compile(r"\n@@ -(\d+)(?:,\d+)? \+(\d+).*")
+_NO_NEWLINE = re.compile(r"\n\\ .*")
+_MOVE = re.compile(rb"\n(rename|copy) from (.+)\n\w+ to (.+)")
+_line = partial(tuple.__new__, Line)  # twice as fast as `Line`, and a backtest makes millions
 
 
 def parse_patch(lines: Iterable[bytes]) -> Iterator[FileChange]:
     """The files of a diff made with PATCH_OPTIONS. A file with a NUL in a changed line counts as binary."""
-    file: _File | None = None
-    for header, body in _sections(lines):
-        if file and file.header == header:  # a change of type comes as a deletion, then an addition
-            file.status = "modified"
-            file.read_hunks(body)
-            continue
-        if file:
-            yield file.change()
-        file = _File(header, _only_name(header))
-        file.read_headers(body)
-        file.read_hunks(body)
-    if file:
-        yield file.change()
+    return iter(parse_diff(b"\n".join(line.removesuffix(b"\n") for line in lines)))
 
 
-def _sections(lines: Iterable[bytes]) -> Iterator[tuple[bytes, list[bytes]]]:
-    header, body = b"", list[bytes]()
-    for line in lines:
-        if line.startswith(b"diff --git "):
-            if header:
-                yield header, body
-            header, body = line.removeprefix(b"diff --git ").removesuffix(b"\n"), []
-        elif line:
-            body.append(line)
-    if header:
-        yield header, body
+def parse_diff(data: bytes) -> list[FileChange]:
+    """The same, from the diff in one piece."""
+    files: list[FileChange] = []
+    for section in (b"\n" + data).split(b"\ndiff --git ")[1:]:
+        file = _file(section.rstrip(b"\n"))
+        if files and (files[-1].path, files[-1].status, file.status) == (file.path, "deleted", "added"):
+            file = replace(file, status="modified", removed=files.pop().removed)  # how git shows a new type
+        files.append(file)
+    return files
 
 
-@dataclass(slots=True)
-class _File:
-    header: bytes
-    path: str
-    old_path: str | None = None
-    status: Literal["added", "modified", "deleted", "renamed"] = "modified"
-    added: list[Line] = field(default_factory=list)
-    removed: list[Line] = field(default_factory=list)
-    binary: bool = False
-
-    def read_headers(self, body: list[bytes]) -> None:
-        for line in body:
-            if line[0] == _AT:
-                return
-            if line.startswith(b"new file"):
-                self.status = "added"
-            elif line.startswith(b"deleted file"):
-                self.status = "deleted"
-            elif line.startswith(b"rename from "):
-                self.old_path = _last_name(line)
-            elif line.startswith((b"rename to ", b"copy to ")):
-                self.path, self.status = _last_name(line), "renamed" if self.old_path else "added"
-            elif line.startswith((b"Binary files ", b"GIT binary patch")):
-                self.binary = True
-
-    def read_hunks(self, body: list[bytes]) -> None:
-        if b"\0" in b"".join(body):
-            self.binary = True
-            return
-        old = new = -1
-        for line in body:
-            sign = line[0]
-            if sign == _AT and (hunk := _HUNK.match(line)):
-                old, new = int(hunk[1]), int(hunk[2])
-            elif old < 0:
-                continue
-            elif sign == _PLUS:
-                self.added.append(Line(new, line[1:].rstrip(b"\r\n").decode("utf-8", "replace")))
-                new += 1
-            elif sign == _MINUS:
-                self.removed.append(Line(old, line[1:].rstrip(b"\r\n").decode("utf-8", "replace")))
-                old += 1
-            elif sign == _SPACE:
-                old, new = old + 1, new + 1
-
-    def change(self) -> FileChange:
-        lines = tuple(self.added), tuple(self.removed)
-        return FileChange(self.path, self.status, self.old_path, *lines, self.binary)
+def _file(section: bytes) -> FileChange:
+    header, start, hunks = section.partition(b"\n@@ ")
+    binary = b"\0" in hunks or b"\nBinary files " in header
+    added, removed = ((), ()) if binary else _changed_lines((start + hunks).decode(errors="replace"))
+    if move := _MOVE.search(header):
+        if move[1] == b"copy":
+            return FileChange(_unquote(move[3]), "added", None, added, removed, binary)
+        return FileChange(_unquote(move[3]), "renamed", _unquote(move[2]), added, removed, binary)
+    names = header.partition(b"\n")[0]  # `a/NAME b/NAME`, where the name may hold spaces
+    path = _unquote(names[len(names) // 2 + 1 :]).removeprefix("b/")
+    if b"\nnew file " in header:
+        return FileChange(path, "added", None, added, removed, binary)
+    return FileChange(
+        path, "deleted" if b"\ndeleted file " in header else "modified", None, added, removed, binary
+    )
 
 
-def _only_name(header: bytes) -> str:
-    """The name in `a/NAME b/NAME`, which may hold spaces. A moved file's names come in later lines."""
-    name = header[len(header) // 2 + 1 :]
-    return _unquote(name).removeprefix("b/") if name.startswith((b"b/", b'"b/')) else ""
-
-
-def _last_name(line: bytes) -> str:
-    return _unquote(line.removesuffix(b"\n").split(b" ", 2)[2])
+def _changed_lines(hunks: str) -> tuple[tuple[Line, ...], tuple[Line, ...]]:
+    """With no context, a hunk is its removed lines and then its added ones."""
+    added: list[Line] = []
+    removed: list[Line] = []
+    parts = _HUNK.split(_NO_NEWLINE.sub("", hunks).replace("\r\n", "\n").removesuffix("\r"))
+    for old, new, body in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
+        before, *after = body.split("\n+")
+        added += map(_line, enumerate(after, int(new)))
+        removed += map(_line, enumerate(before.split("\n-")[1:], int(old)))
+    return tuple(added), tuple(removed)
 
 
 def _unquote(name: bytes) -> str:

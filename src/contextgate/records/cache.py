@@ -26,6 +26,9 @@ class Cache:
     A file that is damaged or has another format is replaced; one that cannot be written gives way to memory.
     """
 
+    _db: sqlite3.Connection | None
+    _pid: int
+
     def __init__(self, home: Path) -> None:
         self.file = home / "index.db"
         self._in_memory = False
@@ -79,7 +82,7 @@ class Cache:
 
     def _start_in_this_process(self) -> None:
         self._lock = threading.RLock()
-        self._db: sqlite3.Connection | None = None
+        self._db = None
         self._schemas: set[str] = set()
         self._inode: int | None = None
         self._working = False

@@ -8,7 +8,7 @@ from contextgate.git.log import read_patches
 from contextgate.records.history.lines import NOT_CODE
 from contextgate.records.history.matching import Addition, Match
 from contextgate.records.history.progress import Progress
-from contextgate.records.history.reverts import Undone, reverts_and_cancellations, undone_by
+from contextgate.records.history.reverts import Undone, reverts_and_cancellations, undone_by, warn_if_shallow
 from contextgate.records.history.store import Commit, Store
 
 
@@ -20,6 +20,7 @@ class Reland(NamedTuple):
 
 def relands_among(store: Store, commits: Mapping[str, Commit], wanted: Collection[str]) -> Iterator[Reland]:
     """`commits` are all in the store, oldest first. A merge is skipped: its lines came with other commits."""
+    warn_if_shallow(store)
     reverts = reverts_and_cancellations(store)
     undone = undone_by(store, list(reverts))
     if not undone:
@@ -51,8 +52,8 @@ def _matches(
     progress = Progress("Backtest", len(parents))
     for patch in read_patches(store.repository, parents, without=NOT_CODE):
         addition, position = Addition(patch.files), commits[patch.sha].position
-        clues = by_clue.keys() & (*addition.marks, *addition.file_names)
-        for one in {one for clue in clues for one in by_clue[clue] if one.commit.position < position}:
+        clues = [*filter(by_clue.__contains__, addition.marks), *addition.by_name]
+        for one in {one for clue in clues for one in by_clue.get(clue, ()) if one.commit.position < position}:
             if match := one.match(addition):
                 found[one][patch.sha] = match
         progress.advance()

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
-from contextgate.paths import is_lock_file, is_prose
+from contextgate.paths import is_lock_file, is_manifest, is_prose
 
 MAX_LINE = 400  # a longer one is minified code or data
 
@@ -65,7 +65,9 @@ def is_third_party(path: str) -> bool:
 @lru_cache(maxsize=16_384)
 def is_code(path: str) -> bool:
     """Whether the team writes the file itself, for a machine to read."""
-    return not (is_prose(path) or is_lock_file(path) or is_third_party(path) or path.endswith(_GENERATED))
+    if is_lock_file(path) or is_third_party(path) or path.endswith(_GENERATED):
+        return False
+    return not is_prose(path) or is_manifest(path)
 
 
 def is_test(path: str) -> bool:

@@ -5,7 +5,7 @@ line, the less likely it is to be written twice by chance.
 """
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -75,7 +75,10 @@ class Addition:
     def __init__(self, change: Iterable[FileChange]) -> None:
         self._code = [file for file in change if is_code(file.path)]
         self.files = sorted((file for file in self._code if file.added), key=lambda file: file.path)
-        self.file_names = {basename(name) for file in self.files for name in (file.path, file.old_path or "")}
+        self.by_name: dict[str, list[FileChange]] = defaultdict(list)
+        for file in self.files:
+            for name in {basename(file.path), basename(file.old_path or file.path)}:
+                self.by_name[name].append(file)
         self._marks = {file.path: list(_marks(_texts(file.added))) for file in self.files}
         self.marks = set[int]().union(*self._marks.values())
 
@@ -114,7 +117,7 @@ def match(addition: Addition, removal: Removal, at_home: AtHome) -> Match | None
     found = None
     if shared := addition.marks & removal.marks:
         found = _most_of_it(addition, removal, shared, at_home) or _a_part(addition, removal, shared, at_home)
-    if not found and not addition.file_names.isdisjoint(removal.named_files):
+    if not found and not removal.named_files.isdisjoint(addition.by_name):
         found = _in_other_words(addition, removal, at_home)
     return found
 
@@ -163,9 +166,7 @@ def _a_part(addition: Addition, removal: Removal, shared: set[int], at_home: AtH
 def _in_other_words(addition: Addition, removal: Removal, at_home: AtHome) -> Match | None:
     """The names that left a file with a small removal are back, as after a change of numbers or wrapping."""
     for path, lost in removal.names.items():
-        for file in addition.files:
-            if basename(path) not in (basename(file.path), basename(file.old_path or "")):
-                continue
+        for file in addition.by_name.get(basename(path), ()):
             added = "\n".join(_texts(file.added))
             needed = max(0.7 * _length(lost), SHORT_LINE)
             if _length([name for name in lost if name in added]) < needed:  # the quick test first

@@ -37,7 +37,7 @@ _MAY_UNDO = re.compile(r"revert|back|undo|re-?appl|re-?land")  # most subjects n
 _RELANDS = _words(r"re-?(?:appl(?:y|ied)|land(?:ed)?)|un-?revert|undo\ revert")
 _REMOVES = _words(r"""
     remov(?:e[sd]?|ing)|drop(?:s|ped)?|delet(?:e[sd]?)|disabl(?:e[sd]?)|stop(?:s|ped)?|do\ not|don'?t|never
-    |no\ longer|get\ rid|turn\ off|rip\ out|take\ out""")
+    |no\ longer|get\ rid|turn\ off|(?:rip|take)\ (?:\S+\ ){0,4}out""")
 _FIXES = _words(r"(?:bug|hot)?fix(?:e[sd]|ing)?|avoid(?:s|ed)?|prevent(?:s|ed)?|work\ ?around|guard")
 _REMOVES_OR_FIXES = re.compile(f"{_REMOVES.pattern}|{_FIXES.pattern}", re.VERBOSE)
 _ROUTINE = _words(r"""

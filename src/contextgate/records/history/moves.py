@@ -6,7 +6,6 @@ Git's own detection stops at a missing blob, takes a re-indented file for a new 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from posixpath import basename
 from typing import NamedTuple
 
@@ -16,6 +15,7 @@ from contextgate.git.repository import Repository
 from contextgate.records.history.lines import is_code, is_third_party, telling
 
 MAX_COMMIT_BYTES = 20_000_000  # past this, a commit's files are paired by name
+SMALL_FILE = 40  # lines
 MIN_SPLIT_LINES = 3
 MIN_SPLIT_BYTES = 60
 
@@ -127,15 +127,22 @@ def _by_content(case: _Case, contents: Iterator[bytes]) -> Iterator[Move]:
         namesakes[basename(file.path)].append(file)
     for file in case.added:
         lines = _lines(next(contents))
-        likely = [owner for owner, _ in Counter(filter(None, map(owners.get, lines))).most_common(3)]
-        shared = {old: lines & lost[old] for old in (*islice(namesakes[basename(file.path)], 20), *likely)}
-        if not shared:
-            continue
-        old = max(shared, key=lambda old: (_size(shared[old]), -len(lost[old]), old.path))
-        if old.status == "D" and 2 * _size(shared[old]) >= max(_size(lines), _size(lost[old]), 1):
-            yield Move(case.sha, old.path, file.path)
-        elif _is_mostly(shared[old], lines) or (old.status == "D" and _is_mostly(shared[old], lost[old])):
-            yield Move(case.sha, old.path, file.path, is_split=True)
+        likely = [owner for owner, _ in Counter(filter(None, map(owners.get, lines))).most_common(5)]
+        candidates = {old: lost[old] for old in (*namesakes[basename(file.path)][:20], *likely)}
+        for old, is_split in _origins(lines, candidates):
+            yield Move(case.sha, old.path, file.path, is_split)
+
+
+def _origins(lines: set[bytes], lost: Mapping[Touch, set[bytes]]) -> Iterator[tuple[Touch, bool]]:
+    """The files that these lines came from, and whether by a split. Each line counts for one of them."""
+    unclaimed = lines
+    for old in sorted(lost, key=lambda old: (-_size(lines & lost[old]), len(lost[old]), old.path)):
+        part, is_gone = unclaimed & lost[old], old.status == "D"
+        if is_gone and _is_alike(part, lost[old], lines):
+            yield old, False
+        elif _is_mostly(part, lines) or (is_gone and _is_mostly(part, lost[old])):
+            yield old, True
+        unclaimed = unclaimed - part
 
 
 def _lines(data: bytes) -> set[bytes]:
@@ -146,8 +153,15 @@ def _size(lines: Iterable[bytes]) -> int:
     return sum(map(len, lines))
 
 
+def _is_alike(part: set[bytes], old: set[bytes], new: set[bytes]) -> bool:
+    """Half of each file is shared, and in a small one that is more than a licence header and imports."""
+    if 2 * _size(part) < max(_size(old), _size(new), 1):
+        return False
+    return len(part) > SMALL_FILE or 3 * _telling(part) >= _telling(new - part)
+
+
 def _is_mostly(part: set[bytes], whole: set[bytes]) -> bool:
-    """Counts only lines that say something, or a licence header would tie any two small files together."""
+    """Whether the part holds half of the lines that say something."""
     if 4 * len(part) < len(whole):
         return False
     shared = _telling(part)

@@ -35,7 +35,8 @@ def removals(store: Store, commits: Sequence[Commit]) -> dict[str, Removal]:
     if missing and is_partial:
         fetch_contents(store.repository, list(missing), is_code)
     found |= _read(store, missing, "excerpt", "removal")
-    if is_partial and (lacking := sum(bool(entry["until"]) for entry in found.values())):
+    lacking = len(missing.keys() - found.keys()) + sum(bool(entry["until"]) for entry in found.values())
+    if is_partial and lacking:
         logger.warning(
             "This partial clone lacks the content of %d of the commits that removed code, and could not "
             "fetch it. That code is not recognised if it comes back. Clone without --filter.",

@@ -1,5 +1,6 @@
 """The commits that removed something on purpose, and whether that has been taken back since."""
 
+import logging
 from collections.abc import Container, Sequence
 from functools import cached_property
 
@@ -10,6 +11,8 @@ from contextgate.records.history.messages import Sort, reverted_commits
 from contextgate.records.history.names import later_names
 from contextgate.records.history.removals import removals
 from contextgate.records.history.store import Commit, Store
+
+logger = logging.getLogger("contextgate")
 
 
 class Undone:
@@ -57,6 +60,11 @@ def undone_by(store: Store, commits: Sequence[Commit]) -> list[Undone]:
     return [
         Undone(store, one, found[one.sha]) for one in commits if one.sha in found and found[one.sha].lines
     ]
+
+
+def warn_if_shallow(store: Store) -> None:
+    if store.repository.is_shallow:
+        logger.warning("This shallow clone hides older reverts. Run `git fetch --unshallow` to see them.")
 
 
 def reverts_and_cancellations(store: Store) -> dict[Commit, list[Commit]]:

@@ -16,7 +16,7 @@ from contextgate.records.history.lines import is_code
 from contextgate.records.history.matching import Addition, Match
 from contextgate.records.history.messages import Sort, reason
 from contextgate.records.history.removals import excerpts
-from contextgate.records.history.reverts import Undone, reverts_and_cancellations, undone_by
+from contextgate.records.history.reverts import Undone, reverts_and_cancellations, undone_by, warn_if_shallow
 from contextgate.records.history.store import Commit, Store
 from contextgate.text import one_line
 
@@ -133,6 +133,7 @@ class HistoryView:
 
     @cached_property
     def _undone(self) -> list[Undone]:
+        warn_if_shallow(self._store)
         return undone_by(
             self._store, [revert for revert, cancelled in self._reverts.items() if not cancelled]
         )

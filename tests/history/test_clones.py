@@ -1,0 +1,194 @@
+"""Repositories in every state that people keep them in."""
+
+import logging
+import os
+import subprocess
+import sys
+
+import pytest
+
+from contextgate.git.repository import Repository
+from contextgate.models import FileChange, Line
+from contextgate.records.history import indexing, progress
+from tests.history.story import DB, LOOP, PLAIN, RETRYING, clone, id_of, ids, reverted_retry
+from tests.support.repo import Repo
+
+CHANGE = [FileChange(DB, added=tuple(Line(*pair) for pair in enumerate(LOOP.splitlines(), 6)))]
+LOOK = """
+import sys, pathlib
+from contextgate.git.repository import Repository
+from contextgate.records.cache import Cache
+from contextgate.records.history import History
+from contextgate.models import FileChange, Line
+repository = Repository.find(pathlib.Path.cwd())
+view = History(repository, Cache(repository.common_dir / "contextgate")).at(repository.head())
+found = view.reintroduced([FileChange("a.py", added=(Line(1, "something_new()"),))], {})
+print(*(link.record.id for link in view.links("src/orders/db.py")), "git" in sys.modules)
+"""
+
+
+@pytest.fixture
+def indexed(monkeypatch):
+    """The commits that get read from git."""
+    commits, read = [], indexing.read_entries
+
+    def spy(repository, batch):
+        commits.extend(batch)
+        return read(repository, batch)
+
+    monkeypatch.setattr(indexing, "read_entries", spy)
+    return commits
+
+
+def packs(repo):
+    return len(list(repo.root.glob(".git/objects/pack/*.pack")))
+
+
+def test_each_commit_is_read_once(repo, look, indexed):
+    reverted_retry(repo)
+    look(repo).links(DB)
+    new = repo.commit("More", {"a.py": "x = 1\n"})
+    for revision in ("HEAD", "HEAD~2", "HEAD"):
+        look(repo, revision).links(DB)
+    assert indexed[3:] == [new]
+
+
+def test_batches_give_the_same_history_and_report_progress(repo, look, monkeypatch, caplog):
+    monkeypatch.setattr(indexing, "BATCH", 1)
+    monkeypatch.setattr(progress, "INTERVAL_S", 0)
+    revert = reverted_retry(repo)
+    repo.commit("Move", {DB: None, "store.py": PLAIN})
+    with caplog.at_level(logging.INFO, "contextgate.progress"):
+        assert ids(look(repo).links("store.py")) == [id_of(revert)]
+    assert "Reading git history: 2 of 4 commits" in caplog.messages
+
+
+def test_rewritten_and_pruned_commits_are_left_behind(repo, look):
+    reverted_retry(repo)
+    look(repo).links(DB)
+    repo.git("commit", "--quiet", "--amend", "--message", "Revert the retry for good")
+    repo.git("reflog", "expire", "--expire=now", "--all")
+    repo.git("gc", "--quiet", "--prune=now")
+    assert [link.record.title for link in look(repo).links(DB)] == ["Revert the retry for good"]
+
+
+def test_an_open_view_survives_the_loss_of_the_cache(repo, look):
+    revert = reverted_retry(repo)
+    view = look(repo)
+    assert view.current_names(DB) == [DB]
+    look.caches[0].file.write_bytes(b"rubbish" * 9999)
+    assert ids(view.links(DB)) == [id_of(revert)]
+
+
+def test_processes_share_the_work_and_a_warm_one_starts_no_git(repo):
+    revert = reverted_retry(repo)
+
+    def start():
+        return subprocess.Popen(
+            [sys.executable, "-c", LOOK], cwd=repo.root, stdout=subprocess.PIPE, text=True
+        )
+
+    assert [one.communicate()[0].split()[0] for one in [start(), start(), start()]] == [id_of(revert)] * 3
+    assert start().communicate()[0].split() == [id_of(revert), "False"]
+
+
+def test_worktrees_and_submodules(repo, look, tmp_path):
+    revert = reverted_retry(repo)
+    repo.git("worktree", "add", "--quiet", "--detach", tmp_path / "tree")
+    outer = Repo.create(tmp_path / "outer")
+    outer.commit("Start")
+    outer.git("-c", "protocol.file.allow=always", "submodule", "add", "--quiet", repo.root, "inner")
+    outer.commit("Add a submodule")
+    for place in (tmp_path / "tree", outer.root / "inner"):
+        assert ids(look(Repo(place)).reintroduced(CHANGE, {})) == [id_of(revert)]
+    assert look(outer).links(f"inner/{DB}") == []
+
+
+def test_sha256_repositories(tmp_path, look):
+    repo = Repo(tmp_path)
+    repo.git("init", "--quiet", "--object-format=sha256")
+    revert = reverted_retry(repo)
+    assert ids(look(repo).reintroduced(CHANGE, {})) == [id_of(revert)]
+
+
+def test_a_shallow_clone_knows_more_once_it_is_deepened(repo, look):
+    revert = reverted_retry(repo)
+    shallow = clone(repo, "--depth=1")
+    assert look(shallow).links(DB) == look(shallow).reintroduced(CHANGE, {}) == []
+    shallow.git("fetch", "--quiet", "--unshallow")
+    assert ids(look(shallow).reintroduced(CHANGE, {})) == [id_of(revert)]
+
+
+def test_a_partial_clone_fetches_once_and_only_to_know_what_was_reverted(repo, look):
+    revert = reverted_retry(repo)
+    for n in range(3):
+        repo.revert(repo.commit("Log", {"log.py": f"log({n})\n"}))
+    repo.commit("Move", {DB: None, "lib/db.py": PLAIN + "x = 1\n"})
+    partial = clone(repo, "--filter=blob:none")
+    before = packs(partial)
+    assert ids(look(partial).links("lib/db.py")) == [id_of(revert)]
+    assert packs(partial) == before
+    assert ids(look(partial).reintroduced(CHANGE, {})) == [id_of(revert)]
+    assert packs(partial) == before + 1
+    assert "time.sleep" in look(partial).record(revert).text
+
+
+@pytest.mark.parametrize("kind", ["blob:none", "tree:0"])
+def test_a_partial_clone_without_its_remote_goes_on_and_says_so(repo, look, caplog, cli, kind):
+    revert = reverted_retry(repo)
+    repo.commit("More", {"a.py": "x = 1\n"})
+    partial = clone(repo, f"--filter={kind}")
+    partial.git("remote", "set-url", "origin", repo.root / "gone")
+    assert look(partial).reintroduced(CHANGE, {}) == []
+    assert "without --filter" in caplog.text
+    assert "hid a race" in look(partial).record(revert).summary
+    assert cli(partial, "backtest").status == 0
+
+
+def test_a_missing_blob_costs_only_its_own_file(repo, look):
+    repo.commit("Start", {DB: PLAIN, "a_large.py": "old\n"})
+    retry = repo.commit("Retry", {DB: RETRYING, "a_large.py": "new\n"})
+    revert = repo.revert(retry)
+    later = repo.revert(repo.commit("Log", {"log.py": "log(1)\n"}))
+    blob = repo.git("rev-parse", f"{retry}:a_large.py")
+    (repo.root / ".git/objects" / blob[:2] / blob[2:]).unlink()
+    assert ids(look(repo).reintroduced(CHANGE, {})) == [id_of(revert)]
+    assert "-log(1)" in look(repo).record(later).text
+
+
+def test_configuration_and_attributes_change_nothing(repo, look, monkeypatch):
+    revert = reverted_retry(repo)
+    repo.commit("Hide", {".gitattributes": "*.py -diff\n"})
+    repo.git("notes", "add", "--message", "A note", revert)
+    settings = {
+        "diff.noprefix": "true", "diff.external": "false", "diff.context": "9", "diff.renames": "copies",
+        "color.diff": "always", "format.pretty": "oneline", "i18n.logOutputEncoding": "UTF-16",
+        "log.showRoot": "false", "log.follow": "true", "safe.bareRepository": "explicit",
+    }  # fmt: skip
+    for key, value in settings.items():
+        repo.git("config", key, value)
+    monkeypatch.setenv("GIT_DIFF_OPTS", "--unified=5")
+    [found] = look(repo).reintroduced(CHANGE, {})
+    assert (found.record.id, found.record.title) == (id_of(revert), 'Revert "Retry the order write"')
+
+
+@pytest.mark.parametrize("path", ["a b/[x]*é.py", ":(top)new\nline.py", os.fsdecode(b"caf\xe9.py")])
+def test_odd_names(repo, look, path):
+    revert = reverted_retry(repo, path)
+    assert ids(look(repo).links(path)) == ids(look.reintroduced(repo, {path: RETRYING})) == [id_of(revert)]
+    assert look.reintroduced(repo, {"other.py": LOOP}) == []
+
+
+@pytest.mark.parametrize("header", [b"", b"encoding ISO-8859-1\n"])
+def test_old_encodings_and_impossible_dates(repo, look, header):
+    first = repo.commit("Start", {DB: PLAIN})
+    who = b"T <t@example.com> 999999999999999 +0000\n"
+    start = f"tree {repo.git('write-tree')}\nparent {first}\n".encode()
+    raw = start + b"author " + who + b"committer " + who + header + b"\nRevert caf\xe9\n"
+    sha = (
+        Repository.find(repo.root)
+        .run("hash-object", "-w", "-t", "commit", "--stdin", stdin=raw)
+        .decode()
+        .strip()
+    )
+    assert look(repo, sha).record(sha).title == "Revert café"

@@ -1,0 +1,76 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from contextgate.records.history.messages import Sort, classify, reason
+
+SHA = "0123456789abcdef0123456789abcdef01234567"
+MESSAGES = {
+    Sort.REVERT: [
+        'Revert "Add a retry"',
+        "revert #4292 to previous state to avoid django hang (#5515)",
+        "revert: add a retry",
+        "revert(db): add a retry",
+        "fix(db): revert the retry",
+        "[tsdb] Partially revert the retry",
+        "PROJ-12 Back out the retry",
+        "⏪ Reverted the retry",
+        "Roll back the pooling change",
+        'Revert "Revert "Revert "Add a retry"""',
+        'Revert "Reapply "Add a retry""',
+        f"Go back to one attempt\n\nThis reverts commit {SHA}.",
+    ],
+    Sort.RELAND: [
+        'Revert "Revert "Add a retry""',
+        'Reapply "Add a retry"',
+        "Un-revert the retry",
+        "Reland: add a retry",
+    ],
+    Sort.REMOVAL: [
+        "Remove the retry\n\nIt hid a race between two writers.",
+        "db: drop the cache because workers saw different prices",
+        "Don't retry the write\n\nTwo writers could both succeed.",
+        "Take the retry out\n\nIt hid a race between two writers.",
+    ],
+    Sort.FIX: [
+        "Fix double charge\n\nThe gateway can time out after it has taken the money.",
+        "Close the pool first to avoid a hang",
+    ],
+    Sort.ROUTINE: [
+        "",
+        "Add a retry\n\nThe test is flaky because the database is slow.",
+        "Remove the retry",
+        "Fix the build\n\nFixes #12\nSigned-off-by: A Person <a@example.com>",
+        "Fix typo\n\nIt was wrong because I typed it wrong.",
+        "Remove unused imports\n\nThey are not needed any more.",
+        "Fix the pool (#12)\n\n* first try at it\n* address review comments",
+        "Roll back the transaction on error",
+        "Undo support for the editor",
+        "Revert if the balance is too low",
+        f'Add pooling (#12)\n\n* Try a pool\n\n* Revert "Try a pool"\n\nThis reverts commit {SHA}.',
+    ],
+}
+
+
+@pytest.mark.parametrize(("message", "sort"), [(m, sort) for sort in MESSAGES for m in MESSAGES[sort]])
+def test_what_a_message_makes_of_its_commit(message, sort):
+    assert classify(message) is sort
+
+
+def test_the_reason_leaves_out_what_git_and_forges_add():
+    message = (
+        f'Revert "X"\n\nThis reverts commit {SHA}.\n\nIt hid\na race.\n\nCloses #4\nCo-authored-by: A <a@b>'
+    )
+    assert reason(message) == "It hid a race."
+
+
+def test_a_long_reason_starts_at_its_cause():
+    message = "Remove X\n\n" + "Here is some background. " * 20 + "It must go because it hangs. Sorry."
+    assert reason(message) == "It must go because it hangs. Sorry."
+
+
+@given(st.lists(st.sampled_from(["Revert ", '"', "fix: ", "[a] ", "\n", "* ", " ", "because ", "é", "a-"])))
+def test_any_message_can_be_read_at_any_length(pieces):
+    message = "".join(pieces) * 2000
+    assert classify(message) in Sort
+    assert "\n" not in reason(message)
