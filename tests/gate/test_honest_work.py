@@ -40,6 +40,15 @@ def test_main_moved_on(shop):
     assert shop.check()["required"] == ["ADR-0007"]
 
 
+def test_a_record_that_only_main_has_can_be_read_and_cited_from_behind(shop):
+    shop.on_main("Decide", {"records/9.md": record("Keep the port", id="ADR-0009", paths="[src/web.py]")})
+    shop.write({"src/web.py": "PORT = 81\n"})
+    assert shop.check()["required"] == ["ADR-0009"]
+    receipts = [item["receipt"] for item in shop.run("packet", "src/web.py", "--json").json["items"]]
+    assert receipts == [shop.receipt("ADR-0009")]
+    assert shop.errors("--evidence=receipt", files_changed=["src/web.py"], decisions_consulted=receipts) == []
+
+
 def test_a_record_is_added_and_cited_in_this_very_change(shop):
     new = record("Keep the port", id="ADR-0009", paths="[src/web.py]", forbid="[PORT]")
     shop.write({"records/9.md": new, "src/web.py": "PORT = 81\n"})

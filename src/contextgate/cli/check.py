@@ -1,19 +1,15 @@
 """`contextgate check`"""
 
 from pathlib import Path
-from typing import Annotated, get_args
+from typing import get_args
 
-from cyclopts import Parameter
-
-from contextgate.cli.common import Json, read_text, say
+from contextgate.cli.common import FileOrDash, Json, read_text, say
 from contextgate.errors import InvalidInput
 from contextgate.models import Evidence
 from contextgate.review import reports
 from contextgate.review.reports import Format
 from contextgate.workflow.review import review
 from contextgate.workflow.workspace import Workspace
-
-FileOrDash = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
 
 
 def check(

@@ -46,7 +46,7 @@ class Upstream:
 
 
 def upstream_of(workspace: Workspace, repository: Repository) -> Upstream:
-    return workspace._part("upstream", lambda: Upstream(repository, workspace.index))
+    return workspace.part("upstream", lambda: Upstream(repository, workspace.index))
 
 
 def binding_at_base(
