@@ -5,9 +5,11 @@ A catalog depends on the record files alone, so changes to other files, and new 
 
 import hashlib
 import posixpath
+import zlib
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from contextgate import config
@@ -15,7 +17,7 @@ from contextgate.errors import InvalidInput
 from contextgate.models import Problem, Status
 from contextgate.records.cache import Cache
 from contextgate.records.discovery import Source, is_agent_rule, package_of
-from contextgate.records.mentions import unpack
+from contextgate.records.mentions import MAX_MENTIONS, Mention, unpack
 from contextgate.records.parsing import Entry, parse
 from contextgate.records.patterns import clean_pattern, fixed_part
 from contextgate.records.references import as_path, series_of, spelling, spellings_of, without_extension
@@ -88,6 +90,11 @@ class Catalog:
         closeness = {record: _closeness(self.entries[record].file, reference, near) for record in found}
         return [record for record in found if closeness[record] == max(closeness.values())]
 
+    def mentions_under(self, keys: Iterable[str]) -> Iterator[tuple[int, Mention]]:
+        for number in {number for key in keys for number in self.by_mention.get(key, ())}:
+            record, row = divmod(number, MAX_MENTIONS)
+            yield record, unpack(self.entries[record].mentions.split("\n")[row])[0]
+
     def at_file(self, file: str) -> int | None:
         found = self.by_file.get(fold(stem(file)), ())
         return next((record for record in found if self.entries[record].file == file), None)
@@ -120,6 +127,9 @@ class Catalogs:
     def __init__(self, cache: Cache) -> None:
         self._cache = cache
         self._loaded: dict[str, Catalog] = {}
+        # Two installs from git can share a version number and still read records differently.
+        code = b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py")))
+        self._reader = zlib.crc32(code)
 
     def get(self, tree: Tree, sources: list[Source], links: Mapping[str, Sequence[str]]) -> Catalog:
         listing = "\0".join([f"{file}\0{tree.versions[content]}" for file, _, content in sources])
@@ -141,7 +151,7 @@ class Catalogs:
 
     def _load(self, slot: str) -> Catalog | None:
         stored: dict[str, Any] | None = self._cache.get("catalog", [slot]).get(slot)
-        if stored is None:
+        if stored is None or stored.pop("reader", None) != self._reader:
             return None
         for name in ("entries", "unused"):
             stored[name] = list(map(Entry._make, stored[name]))
@@ -150,7 +160,7 @@ class Catalogs:
     def _save(self, catalog: Catalog, slots: list[list[str]]) -> None:
         others = [pair for pair in slots if pair[0] != catalog.digest][: _KEPT - 1]
         slot = min({str(number) for number in range(_KEPT)} - {slot for _, slot in others})
-        self._cache.put("catalog", {slot: vars(catalog), "slots": [[catalog.digest, slot], *others]})
+        self._cache.put("catalog", {slot: vars(catalog) | {"reader": self._reader}, "slots": [[catalog.digest, slot], *others]})
 
 
 def _entries(tree: Tree, sources: list[Source], earlier: Catalog | None) -> list[Entry]:
@@ -245,8 +255,9 @@ def _place(catalog: Catalog) -> None:
         paths = catalog.paths(record)
         for key in {fold(fixed_part(pattern)) for pattern in paths if not pattern.startswith("!")}:
             declared[key].append(record)
-        for key in {key_for(text) for mention in unpack(entry.mentions) for text in mention.readings()}:
-            mentioned[key].append(record)
+        for row, mention in enumerate(unpack(entry.mentions)):
+            for reading in mention.readings():
+                mentioned[key_for(reading)].append(record * MAX_MENTIONS + row)
         if package := package_of(posixpath.dirname(entry.file)):
             packaged[package].append(record)
         is_general = entry.kind == "rule" or (entry.kind in ("skill", "note") and not paths and not package)

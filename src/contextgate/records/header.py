@@ -14,6 +14,7 @@ _NAMES = {
     "status": "status state statut estado stato статус ステータス 状態 状态 상태 currentstatus",
     "date": "date datum fecha data дата 日付 日期 날짜 created startdate decisiondate creationdate revdate",
     "updated": "updated updatedat lastupdated lastmodified",
+    "changelog": "changelog",
     "title": "title titel titre título",
     "supersededby": "supersededby supercededby replacedby",
     "supersedes": "supersedes supercedes replaces",
@@ -77,6 +78,10 @@ def read_date(text: str) -> str | None:
                 month = int(found["m"]) if found["m"].isdigit() else _MONTHS.index(found["m"]) + 1
                 return date(int(found["y"]), month, int(found["d"])).isoformat()
     return None
+
+
+def latest_date(text: str) -> str:
+    return max(filter(None, map(read_date, text.split("\n")[:50])), default="")
 
 
 def _labels(lines: list[str]) -> Iterator[tuple[str, str]]:

@@ -24,7 +24,7 @@ from contextgate.records.history import History, HistoryView
 from contextgate.records.snapshot import Snapshot
 from contextgate.records.tree import State, Tree, look
 
-MAX_AGE_S = 1.5
+MAX_AGE_S = 1.8
 
 
 class _Shared:

@@ -41,6 +41,7 @@ _INLINE = [
     (re.compile(r"\[\[(?:[^\]|\n]{0,300}\|)?([^\]\n]{1,300})\]\]"), r"\1"),
     (re.compile(r"\[([^\[\]]{1,300})\](?:\([^)\n]{0,500}\)|\[[^\]\n]{0,100}\])"), r"\1"),
     (re.compile(r"</?(?:a|b|i|p|br|em|strong|img|div|span|sup|details|summary)\b[^<>]{0,500}>"), " "),
+    (re.compile(r"\\([#_\[\]])"), r"\1"),
     (re.compile(r"\*\*(?=\w|`)|(?<=[^\s/*])\*\*"), ""),
 ]
 
@@ -86,9 +87,7 @@ class Document:
 
 def plain(text: str) -> str:
     """One line of text without link targets, images, tags and bold marks."""
-    if "[" in text or "<" in text or "*" in text:
-        text = _rewrite(text, _INLINE)
-    return " ".join(text.split())
+    return " ".join(_rewrite(text, _INLINE).split())
 
 
 def _rewrite(text: str, rules: list[tuple[re.Pattern[str], str]]) -> str:

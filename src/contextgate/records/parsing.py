@@ -73,7 +73,6 @@ def parse(text: str, file: str, kind: Kind, version: str = "") -> Entry:
     elif successors and status in ("accepted", "unknown"):
         status = "superseded"
     kind = _kind(front, file, kind)
-    dates = (_text(source.get(key)) for key in ("updated", "date") for source in (stated, fields))
     return Entry(
         file=file,
         version=version,
@@ -81,7 +80,7 @@ def parse(text: str, file: str, kind: Kind, version: str = "") -> Entry:
         id=_id(front, file),
         status=status,
         title=one_line(_title(front, document, fields, kind) or header.title_from_name(file), 300),
-        date=next(filter(None, map(header.read_date, filter(None, (*dates, own_name(file))))), ""),
+        date=_date(stated, fields, file),
         paths=_paths(front, file),
         forbid=[_checked(pattern, file) for pattern in _texts(front, "forbid", file)],
         rule=_rule(front, file) if kind == "rule" else None,
@@ -128,6 +127,12 @@ def _id(front: dict[str, Any], file: str) -> str:
 def _title(front: dict[str, Any], document: Document, fields: dict[str, str], kind: Kind) -> str:
     stated = _text(front.get("title")) or (_text(front.get("name")) if kind == "skill" else "")
     return stated or header.read_title(document) or plain(fields.get("title", "").partition("\n")[0][:1000])
+
+
+def _date(stated: dict[str, Any], fields: dict[str, str], file: str) -> str:
+    given = [_text(source[key]) for key in ("updated", "date") for source in (stated, fields) if key in source]
+    dates = filter(None, map(header.read_date, (*given, own_name(file))))
+    return next(dates, "") or header.latest_date(fields.get("changelog", ""))
 
 
 def _kind(front: dict[str, Any], file: str, default: Kind) -> Kind:

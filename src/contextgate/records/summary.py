@@ -39,7 +39,7 @@ _NOT_PROSE = re.compile(
     r"|[\s*_-]*+(?:status|date|deciders?|authors?|tags|technical story|start date|feature name)[*_]*:",
     re.IGNORECASE,
 )
-_BULLET = re.compile(r"\s*+(?:[-*+]|\d{1,3}[.)])\s+(?:\[[ x]\] )?")
+_BULLET = re.compile(r"^\s*+(?:[-*+]|\d{1,3}[.)])\s+(?:\[[ x]\] )?")
 _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)[.!?;](?= |$)|[。！？]")
 
 
@@ -113,15 +113,15 @@ def _prose(sections: list[Section]) -> str:
     kept = [line for line in lines if not _NOT_PROSE.match(line)]
     if not any(kept):
         kept = ["- " + line.strip("| ").replace("|", "–") for line in lines if re.match(r"\|.*\w", line)]
-    pieces = map(
-        plain,
-        "\n".join(_BULLET.sub("\n", line, count=1) if _BULLET.match(line) else line for line in kept).split(
-            "\n\n"
-        ),
-    )
-    return " ".join(
-        piece + ("." if piece[-1].isalnum() or piece[-1] == "`" else "") for piece in pieces if piece
-    )
+    paragraphs = "\n".join(_BULLET.sub("\n", line) for line in kept).split("\n\n")
+    return " ".join(_closed(text) for text in map(plain, paragraphs) if text)
+
+
+def _closed(text: str) -> str:
+    """End a list item or a paragraph so that the next one can follow on the same line."""
+    if text.endswith(" because"):
+        return text + ":"
+    return text + "." if text[-1].isalnum() or text[-1] in "`)]\"" else text
 
 
 def _share(parts: list[tuple[str, str, int]]) -> str:

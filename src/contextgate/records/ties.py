@@ -9,7 +9,7 @@ from typing import NamedTuple
 from contextgate.git.tree import files_holding
 from contextgate.models import Via
 from contextgate.paths import covers, is_glob, is_lock_file
-from contextgate.records.catalog import KEY_PARTS, Catalog, key_for
+from contextgate.records.catalog import KEY_PARTS, Catalog
 from contextgate.records.discovery import is_markup, package_of
 from contextgate.records.history import Commit, HistoryView
 from contextgate.records.mentions import Mention, unpack
@@ -44,7 +44,6 @@ class Ties:
         self._history = history
         self._citations = Citations(catalog.series)
         self._cited: dict[str, list[Tie]] = {}
-        self._readings: dict[int, dict[str, list[Mention]]] = {}
         self._settled: dict[tuple[int, Mention], list[Tie]] = {}
 
     def firm_to(self, path: str) -> Iterator[Tie]:
@@ -58,16 +57,11 @@ class Ties:
                 covers(pattern[1:], path) for pattern in self._catalog.paths(record) if pattern[0] == "!"
             ):
                 yield from (tie for tie in self.declared(record, with_former=True) if covers(tie.path, path))
-        for key in {key for name in names for key in keys_of(name, KEY_PARTS)}:
-            for record in self._catalog.by_mention.get(key, ()):
-                ties = (
-                    tie for mention in self._mentions(record)[key] for tie in self.settle(record, mention)
-                )
-                yield from (
-                    tie
-                    for tie in ties
-                    if tie.path == path or (tie.path[-1] == "/" and path.startswith(tie.path))
-                )
+        keys = {key for name in names for key in keys_of(name, KEY_PARTS)}
+        for record, mention in self._catalog.mentions_under(keys):
+            for tie in self.settle(record, mention):
+                if tie.path == path or (tie.path.endswith("/") and path.startswith(tie.path)):
+                    yield tie
         self.read_citations([path])
         yield from self._cited.get(path, ())
 
@@ -139,14 +133,6 @@ class Ties:
         is_file = path in self._tree.versions or not (is_glob(path) or path.endswith("/"))
         breadth = 1 if is_file else 1 + self._tree.size((fixed_part(path) or ".") + "/")
         return Tie(record, path, "declared", reason, True, breadth)
-
-    def _mentions(self, record: int) -> dict[str, list[Mention]]:
-        if record not in self._readings:
-            by_key = self._readings[record] = defaultdict[str, list[Mention]](list)
-            for mention in unpack(self._catalog.entries[record].mentions):
-                for reading in mention.readings():
-                    by_key[key_for(reading)].append(mention)
-        return self._readings[record]
 
     def settle(self, record: int, mention: Mention) -> list[Tie]:
         if (record, mention) not in self._settled:
