@@ -4,7 +4,6 @@ from collections import Counter
 
 from contextgate.cli.common import Json, print_json, say
 from contextgate.records.checkup import Diagnosis, examine
-from contextgate.runs.rules import rule_problems
 from contextgate.workflow.workspace import Workspace
 
 _SHOWN_PER_CODE = 10
@@ -23,8 +22,6 @@ def doctor(*, at: str | None = None, verbose: bool = False, json: Json = False) 
     with Workspace() as workspace:
         index = workspace.index if at is None else workspace.index.at(at)
         found = examine(index)
-        rules = [record for record in index.standing() if record.rule]
-        found += [Diagnosis("invalid_rule", "error", text, path=file) for file, text in rule_problems(rules)]
     faults = [one for one in found if one.severity == "error"]
     advice = [one for one in found if one.severity != "error"]
     if json:

@@ -160,7 +160,10 @@ class Catalogs:
     def _save(self, catalog: Catalog, slots: list[list[str]]) -> None:
         others = [pair for pair in slots if pair[0] != catalog.digest][: _KEPT - 1]
         slot = min({str(number) for number in range(_KEPT)} - {slot for _, slot in others})
-        self._cache.put("catalog", {slot: vars(catalog) | {"reader": self._reader}, "slots": [[catalog.digest, slot], *others]})
+        self._cache.put(
+            "catalog",
+            {slot: vars(catalog) | {"reader": self._reader}, "slots": [[catalog.digest, slot], *others]},
+        )
 
 
 def _entries(tree: Tree, sources: list[Source], earlier: Catalog | None) -> list[Entry]:

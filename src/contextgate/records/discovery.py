@@ -14,7 +14,7 @@ from contextgate.records.tree import HOME_FOLDER, Tree, stem
 EXTENSIONS = (".md", ".markdown", ".mdx", ".mdc", ".rst", ".adoc", ".asciidoc")
 
 _DECISION_FOLDER = re.compile(
-    r"(.*-)?(m?adrs?|rfcs?|rfds?)|(.*-)?decisions|(.*-)?decision-?(records?|logs?)|adr-.*"
+    r"(.*-)?(m?adrs?|rfcs?|rfds?)|(.*-)?decisions|(.*-)?decision-?(records?|logs?)|(adrs?|rfcs|decisions|proposals)-.*"
     r"|design-?(docs?|documents|proposals|records)|(enhancement-)?proposals|enhancements|[kp]eps"
 )
 _INCIDENT_FOLDER = re.compile(

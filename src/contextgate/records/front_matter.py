@@ -2,6 +2,8 @@
 
 import json
 import re
+from collections.abc import Container, Iterator
+from contextlib import suppress
 from typing import Any
 
 from contextgate.documents import load_yaml
@@ -23,8 +25,11 @@ _PATH_KEYS = re.compile(
 )
 
 
-def split(text: str, file: str) -> tuple[dict[str, Any], str]:
-    """The front matter, with its keys in lower case and without `_`, `-` or spaces, and the text after it."""
+def split(text: str, file: str, needed: Container[str] | None = None) -> tuple[dict[str, Any], str]:
+    """The front matter, with its keys as `key_of` spells them, and the text after it.
+
+    With `needed`, broken YAML under any other key is forgiven.
+    """
     opening = _OPENING.match(text)
     if not opening:
         return {}, text
@@ -36,7 +41,8 @@ def split(text: str, file: str) -> tuple[dict[str, Any], str]:
             f"The front matter of {file} never ends.", f"Close it with a line of {opening[1]}."
         )
     header, name = text[opening.end() : closing.start() + 1], f"The front matter of {file}"
-    values = _yaml(header, name, opening[0].count("\n") + 1) if opening[1] == "---" else _toml(header, name)
+    first_line = opening[0].count("\n") + 1
+    values = _yaml(header, name, first_line, needed) if opening[1] == "---" else _toml(header, name)
     if not isinstance(values, dict):
         raise InvalidInput(f"{name} is not a list of keys and values.", "Put a space after each colon.")
     fields = {key_of(key): value for key, value in values.items()}
@@ -58,19 +64,25 @@ def flatten(value: Any) -> list[str]:
     return [] if value is None or value == "" else [str(value)]
 
 
-def _yaml(header: str, name: str, first_line: int) -> Any:
+def _yaml(header: str, name: str, first_line: int, needed: Container[str] | None) -> Any:
     if "\\" in header:
         header = _PATH_KEYS.sub(lambda key: _QUOTED.sub(_keep_backslashes, key[0]), header)
     try:
         return load_yaml(header, name, first_line=first_line)
     except InvalidInput as error:
-        if "&" in header and "not valid YAML" not in error.message and "unknown alias" not in error.message:
-            raise  # over a limit, which quoting the aliases would only hide
-        mended = _VALUE.sub(_quote, header.replace("\t", "  "))
-        try:
-            return load_yaml(mended, name, first_line=first_line)
-        except InvalidInput:
-            raise error from None
+        is_over_limit = "levels deep" in error.message or "expands to" in error.message
+        for mended in () if is_over_limit else _mendings(header, needed):
+            with suppress(InvalidInput):
+                return load_yaml(mended, name, first_line=first_line)
+        raise
+
+
+def _mendings(header: str, needed: Container[str] | None) -> Iterator[str]:
+    quoted = _VALUE.sub(_quote, header.replace("\t", "  "))
+    yield quoted
+    if needed is not None:
+        blocks = re.split(r"^(?=[\w-]+[ ]*:)", quoted, flags=re.MULTILINE)
+        yield "".join(block for block in blocks if key_of(block.partition(":")[0]) in needed)
 
 
 def _keep_backslashes(quoted: re.Match[str]) -> str:

@@ -34,6 +34,7 @@ _PROGRAMS = (
     "|docker-compose|kubectl|helm|terraform|curl|cd|cat|cp|mv|rm|ls|grep|rg|sed|bash|sh|sudo|psql"
 )
 _COMMAND = re.compile(rf"\s*+(?:\$ +\S+|(?:{_PROGRAMS}|\./\S+)(?= )|[a-z][\w-]*(?=(?: \S+){{0,6}} --?[a-z]))")
+_PACKAGE_WORD = re.compile(r"`?\s(?:package|module|directory|folder|crate)\b")
 _PROMPT = re.compile(r"\n[ \t]*+\$ .*")
 
 
@@ -89,7 +90,8 @@ def find_mentions(document: Document, file: str) -> list[Mention]:
             return f" {command[0]} "
         if " " in text or "{" in text or not text.isascii() or text.endswith("file"):
             whole.extend(_expand(text))
-        return f" {text} "
+        is_package = text.isidentifier() and _PACKAGE_WORD.match(span.string, span.end())
+        return f" {text}/ " if is_package else f" {text} "
 
     prose = _SPAN.sub(set_aside, _PROMPT.sub("", document.prose))
     whole += [

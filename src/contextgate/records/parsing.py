@@ -12,7 +12,13 @@ from contextgate.records.front_matter import flatten
 from contextgate.records.markup import Document, plain
 from contextgate.records.mentions import find_mentions, pack
 from contextgate.records.patterns import clean_pattern, split_list
-from contextgate.records.status import predecessors_in, read_status, references_in, successors_in
+from contextgate.records.status import (
+    predecessors_in,
+    read_status,
+    references_in,
+    status_of_folder,
+    successors_in,
+)
 from contextgate.records.summary import summarize
 from contextgate.text import one_line
 
@@ -26,6 +32,7 @@ _PATH_KEYS = ("paths", "globs", "applyto", "appliesto")
 _LOOSE_PATH_KEYS = ("affects", "scope")
 _RULE_KEYS = ("tools", "when", "effect")
 _OUR_KEYS = ("paths", "forbid", "status", "kind", "supersedes", "supersededby", "commits", *_RULE_KEYS)
+_READ_KEYS = {*_OUR_KEYS, *_PATH_KEYS, *_LOOSE_PATH_KEYS, *header.FIELDS, "id", "name", "description"}
 _HASH = re.compile(r"(?<![0-9A-Za-z])(?=[a-f]*\d)[0-9a-f]{7,40}(?![0-9A-Za-z])")
 _UNDOING = ("revert", "remov", "rolled back", "roll back", "backed out", "fixed in", "fixed by", "the fix")
 
@@ -55,7 +62,7 @@ class Entry(NamedTuple):
 
 def parse(text: str, file: str, kind: Kind, version: str = "") -> Entry:
     """`kind` is the default, from the folder. Raises InvalidInput for a record that cannot be used."""
-    front, body = front_matter.split(text, file)
+    front, body = _split(text, file)
     document = Document(body, file)
     stated = {header.FIELDS[key]: value for key, value in front.items() if key in header.FIELDS and value}
     # Anyone can comment on a pull request, so its text may not retire a record or name commits.
@@ -64,6 +71,8 @@ def parse(text: str, file: str, kind: Kind, version: str = "") -> Entry:
     status_text = "\n".join(flatten(stated.get("status")))
     all_status_text = f"{status_text}\n\n{fields.get('status', '')}"
     status = read_status(status_text or fields.get("status", ""))
+    if status == "unknown" and not all_status_text.strip():
+        status = status_of_folder(file)
     successors = _references(stated, fields, "supersededby")
     if status == "superseded":
         successors += successors_in(all_status_text) or successors_in(document.prose)
@@ -98,9 +107,14 @@ def parse(text: str, file: str, kind: Kind, version: str = "") -> Entry:
 
 def summary_of(text: str, entry: Entry) -> str:
     """Apart from `parse`, since few of a repository's records are ever delivered."""
-    front, body = front_matter.split(text, entry.file)
+    front, body = _split(text, entry.file)
     stated = _text(front.get("summary") or front.get("description"))
     return summarize(Document(body, entry.file), entry.kind, entry.status, stated) or entry.title
+
+
+def _split(text: str, file: str) -> tuple[dict[str, Any], str]:
+    """A slip in the list of authors must not stop the gate of a team that never wrote for it."""
+    return front_matter.split(text, file, None if is_native(file) else _READ_KEYS)
 
 
 def _text(value: Any) -> str:
@@ -130,7 +144,9 @@ def _title(front: dict[str, Any], document: Document, fields: dict[str, str], ki
 
 
 def _date(stated: dict[str, Any], fields: dict[str, str], file: str) -> str:
-    given = [_text(source[key]) for key in ("updated", "date") for source in (stated, fields) if key in source]
+    given = [
+        _text(source[key]) for key in ("updated", "date") for source in (stated, fields) if key in source
+    ]
     dates = filter(None, map(header.read_date, (*given, own_name(file))))
     return next(dates, "") or header.latest_date(fields.get("changelog", ""))
 

@@ -54,6 +54,13 @@ def read_status(text: str) -> Status:
     return status
 
 
+def status_of_folder(file: str) -> Status:
+    """Some teams sort records into `accepted/` and `proposals-rejected/`."""
+    folder = file.rpartition("/")[0].rpartition("/")[2]
+    word = folder.rpartition("-")[2]
+    return read_status(word) if word.lower().endswith(("ed", "done", "draft")) else "unknown"
+
+
 def successors_in(text: str) -> list[str]:
     """References after "superseded by"."""
     found = _SUPERSEDED_BY.search(text)

@@ -67,8 +67,8 @@ def summarize(document: Document, kind: Kind, status: Status, stated: str = "") 
     # Why an idea was given up matters more than the idea.
     verdict = texts.get("status", "") if status in ("rejected", "deprecated") else ""
     parts = [
-        ("Status: ", verdict if " " in verdict else "", 1),
-        ("", what, 3),
+        ("Status: ", verdict if " " in verdict else "", 4),
+        ("", what, 9 if status == "rejected" else 3),
         ("Cause: " if kind == "incident" else "Why: ", why, 2),
         ("Lessons: ", texts.get("lesson", "") if kind == "incident" else "", 1),
     ]
@@ -121,7 +121,7 @@ def _closed(text: str) -> str:
     """End a list item or a paragraph so that the next one can follow on the same line."""
     if text.endswith(" because"):
         return text + ":"
-    return text + "." if text[-1].isalnum() or text[-1] in "`)]\"" else text
+    return text + "." if text[-1].isalnum() or text[-1] in '`)]"' else text
 
 
 def _share(parts: list[tuple[str, str, int]]) -> str:
