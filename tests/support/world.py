@@ -16,7 +16,7 @@ class World:
         return f"did {key}"
 
     def count(self, key="k"):
-        return self.file.read_text().split().count(key)
+        return self.file.read_text().splitlines().count(key)
 
     def look(self, key="k"):
         return Landed(f"found {key}") if self.count(key) else Absent()
@@ -40,6 +40,11 @@ class World:
 
     def outcomes(self, key="k"):
         return [attempt.outcome for attempt in self.ledger.get(key).attempts]
+
+    def pass_time(self, seconds):
+        """Move the latest write of every key into the past."""
+        with self.ledger._database.write() as connection:
+            connection.exec_driver_sql(f"UPDATE contextgate_ledger SET updated_at = updated_at - {seconds}")
 
     def time_out(self, key="k", *, applied, **given):
         """Leave the key in doubt."""

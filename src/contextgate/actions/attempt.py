@@ -12,7 +12,7 @@ from typing import Any
 from contextgate import telemetry
 from contextgate.actions import decisions, pacing, refusals, values
 from contextgate.actions.request import Request
-from contextgate.actions.runners import Runner, Unawaited
+from contextgate.actions.runners import Runner, Unawaited, bound
 from contextgate.errors import JournalError, NotApplied
 from contextgate.journal.ledger_rows import Attempt, Outcome, Row
 
@@ -54,6 +54,8 @@ class OwnAttempt:
             claimed = await self._check_and_claim(row)
             if not is_wanted():
                 raise NotApplied(f"The call of {row.key!r} was given up before its action started.")
+        except GeneratorExit:  # its loop is gone, so nothing more can be awaited
+            raise
         except BaseException:
             with suppress(JournalError):  # then the claim, if there is one, ends up in doubt
                 await self._runner.store(self._withdraw)
@@ -65,7 +67,10 @@ class OwnAttempt:
     async def act(self, row: Row) -> Any:
         began = time.monotonic_ns()
         try:
-            return await self._call_action(row)
+            with bound(_current, CurrentAttempt(row.key, row.attempt)):
+                return await self._runner.call(self._request.action)
+        except GeneratorExit:
+            raise
         except BaseException as error:
             self.outcome = self._outcome_of(error, began)
             await self._runner.store(self._record_failure, row, error)
@@ -91,7 +96,10 @@ class OwnAttempt:
         """Say that nobody waits for this attempt any more. Gives whether it may have had an effect."""
         row = self._store.read(self._request.key)
         row = self._store.change(row, lambda row: decisions.ended(row, self.name, "abandoned"))
-        return decisions.attempt_of(row, self.name) in decisions.doubtful(row)
+        has_started = decisions.attempt_of(row, self.name) in decisions.doubtful(row)
+        if has_started and self.outcome == "running":  # any other outcome has been counted
+            telemetry.count("in_doubt")
+        return has_started
 
     async def _check_and_claim(self, row: Row) -> Row | None:
         request, runner = self._request, self._runner
@@ -132,13 +140,6 @@ class OwnAttempt:
             lambda row: decisions.ended(decisions.released(row, self.name), self.name, "not_applied"),
         )
         self._presence.open_calls.discard(self.name)
-
-    async def _call_action(self, row: Row) -> Any:
-        token = _current.set(CurrentAttempt(row.key, row.attempt))
-        try:
-            return await self._runner.call(self._request.action)
-        finally:
-            _current.reset(token)
 
     def _outcome_of(self, error: BaseException, began: int) -> Outcome:
         if not isinstance(error, Exception):  # a cancellation or an interrupt stops only the waiting

@@ -8,7 +8,7 @@ from contextgate import telemetry
 from contextgate.actions import decisions, pacing, refusals, values
 from contextgate.actions.attempt import OwnAttempt, mark_as_leaving
 from contextgate.actions.request import Request
-from contextgate.actions.runners import Blocking, OnLoop, Runner, Unawaited, run_blocking
+from contextgate.actions.runners import Blocking, OnLoop, Runner, Unawaited, bound, run_blocking
 from contextgate.actions.terms import Absent, Landed
 from contextgate.errors import OutcomeUnknown, PostconditionFailed
 from contextgate.journal.ledger_rows import Row
@@ -49,16 +49,17 @@ class Call:
                 return outcome.result
         except Exception as error:
             mark_as_leaving(error)
-            if isinstance(error, OutcomeUnknown | PostconditionFailed) and error.details.get("key") == request.key:
+            if (
+                isinstance(error, OutcomeUnknown | PostconditionFailed)
+                and error.details.get("key") == request.key
+            ):
                 telemetry.count("in_doubt")
             raise
 
     def abandon(self) -> bool:
         """From another thread, stop waiting for this call. Gives whether its action may have started."""
         self._is_wanted = False
-        if has_started := bool(self._attempt and self._attempt.abandon()):
-            telemetry.count("in_doubt")
-        return has_started
+        return self._attempt is not None and self._attempt.abandon()
 
     async def _step(self) -> Landed | None:
         request = self._request
@@ -85,19 +86,17 @@ class Call:
         if self._attempt and await self._wait_for_lock():  # only after a try, since the lock is usually free
             return None
         self._attempt = attempt = OwnAttempt(self._request, self._runner)
-        token = _inside.set((*_inside.get(), attempt.name))
         try:
-            if claimed := await attempt.claim(row, lambda: self._is_wanted):
-                result = await attempt.act(claimed)
-                await attempt.confirm(claimed, result)
-                return Landed(result)
+            with bound(_inside, (*_inside.get(), attempt.name)):
+                if claimed := await attempt.claim(row, lambda: self._is_wanted):
+                    result = await attempt.act(claimed)
+                    await attempt.confirm(claimed, result)
+                    return Landed(result)
         except Exception as error:
             is_safe = attempt.outcome == "not_applied" and not isinstance(error, Unawaited)
             if is_safe and await self._runner.pause(self._retries):
                 return None
             raise
-        finally:
-            _inside.reset(token)
         return None
 
     async def _verify(self, row: Row) -> Landed | None:

@@ -9,7 +9,7 @@ import inspect
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Coroutine, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 from contextgate.errors import InvalidInput
@@ -93,6 +93,16 @@ def run_blocking(body: Coroutine[Any, Any, T]) -> T:
     except Stopped as carrier:
         raise carrier.args[0] from None
     raise RuntimeError("A blocking body awaited something other than its runner.")
+
+
+@contextmanager
+def bound(variable: contextvars.ContextVar[T], value: T) -> Iterator[None]:
+    token = variable.set(value)
+    try:
+        yield
+    finally:
+        with suppress(ValueError):  # a task that is dropped unfinished is closed from another context
+            variable.reset(token)
 
 
 def _invoke(function: Callable[..., T], *args: Any) -> T:

@@ -10,6 +10,7 @@ from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
 from functools import lru_cache
+from pathlib import PurePath
 from typing import Any, Self
 from uuid import UUID
 
@@ -55,7 +56,7 @@ class Arguments:
             given = _canonical(args, 0, secrets)
             masked = _canonical(args, 0, None) if secrets else given
             text = json.dumps(given, sort_keys=True)
-        except (TypeError, ValueError) as error:
+        except Exception as error:
             raise InvalidInput(
                 f"`args` cannot be fingerprinted: {one_line(str(error))}.",
                 "Give plain values, dataclasses or pydantic models.",
@@ -117,11 +118,9 @@ def readable(text: str | None) -> Any:
 
 
 def adapter(returns: Any) -> Any:
-    from pydantic import PydanticUserError
-
     try:
         return _adapter(returns)
-    except (PydanticUserError, TypeError, AttributeError) as error:
+    except Exception as error:
         raise InvalidInput(
             f"`returns` is {returns!r:.80}, which a saved result cannot be restored as.",
             "Give a type that pydantic can validate, such as a model or a dataclass.",
@@ -203,6 +202,8 @@ def _builtin(value: Any, depth: int) -> Any:
         return value
     if isinstance(value, Enum):
         return _builtin(value.value, depth + 1)
+    if isinstance(value, PurePath):
+        return str(value)
     if hasattr(kind, "model_dump"):
         return _builtin(value.model_dump(round_trip=True, by_alias=False, warnings=False), depth + 1)
     if dataclasses.is_dataclass(kind):
@@ -216,7 +217,7 @@ def _builtin(value: Any, depth: int) -> Any:
 
 
 def _by_pydantic(value: object) -> Any:
-    """Paths, URLs and the like. An iterator would be used up, and a secret masked."""
+    """URLs, addresses and the like. An iterator would be used up, and a secret masked."""
     from pydantic_core import PydanticSerializationError, to_jsonable_python
 
     refusal = TypeError(f"it holds a value of type {type(value).__name__}")

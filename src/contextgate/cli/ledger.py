@@ -16,7 +16,7 @@ from contextgate.errors import NotFound
 from contextgate.text import one_line
 from contextgate.workflow.workspace import Workspace
 
-app = App(help="List actions, and settle those in doubt.")
+app = App(name="ledger", help="List actions, and settle those in doubt.")
 
 
 @app.command(name="list")
@@ -142,7 +142,14 @@ def _print_history(entry: Entry) -> None:
         print_table(
             ("ATTEMPT", "OUTCOME", "STARTED", "ENDED", "PROCESS", "ERROR"),
             [
-                (a.number, a.outcome, _time(a.started_at), _time(a.ended_at), f"{a.host}:{a.pid}", a.error or "")
+                (
+                    a.number,
+                    a.outcome,
+                    _time(a.started_at),
+                    _time(a.ended_at),
+                    f"{a.host}:{a.pid}",
+                    a.error or "",
+                )
                 for a in entry.attempts
             ],
         )

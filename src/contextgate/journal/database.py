@@ -32,6 +32,7 @@ class Database:
         self._url = parse_url(url)
         self.at_default = at_default
         self.file = file_of(self._url)
+        self.is_sqlite = self._url.drivername == "sqlite"
         self.name = name_of(self._url)
         self._backend: Backend | None = None
         self._compiled: dict[ClauseElement, tuple[str, Mapping[str, Any]]] = {}
@@ -85,7 +86,7 @@ class Database:
             return self._backend
 
     def _upgraded(self) -> Backend:
-        backend = SQLite(self._url) if self._url.drivername == "sqlite" else PostgreSQL(self._url)
+        backend = SQLite(self._url) if self.is_sqlite else PostgreSQL(self._url)
         try:
             with backend.connect() as connection:
                 is_behind = migrate.is_behind(connection, self.name)

@@ -25,7 +25,6 @@ from contextgate.journal.database import Database, Duplicate
 from contextgate.journal.ledger_rows import Attempt, Owner, Resolution, Row, State
 from contextgate.journal.schema import Now, Serial, metadata
 
-
 _NOT_DONE = "state <> 'done'"
 
 
@@ -118,7 +117,9 @@ class LedgerStore:
         if not written:
             return None
         seq, created_at, now = written[0][:3]
-        return row.dated(now)._replace(seq=seq, stamp=stamp, created_at=created_at, updated_at=now, read_at=now)
+        return row.dated(now)._replace(
+            seq=seq, stamp=stamp, created_at=created_at, updated_at=now, read_at=now
+        )
 
     def change(self, row: Row, change: Callable[[Row], Row], *, durable: bool = True) -> Row:
         """Apply `change` to the row, or to whatever has replaced it."""

@@ -90,6 +90,8 @@ class Row(NamedTuple):
         """Replace NOW with the time that the database gave the write."""
         return self._replace(
             attempts=tuple([attempt.dated(now) for attempt in self.attempts]),
-            resolutions=tuple([each._replace(at=now) if each.at == NOW else each for each in self.resolutions]),
+            resolutions=tuple(
+                [each._replace(at=now) if each.at == NOW else each for each in self.resolutions]
+            ),
             reserved=self.reserved and self.reserved.dated(now),
         )

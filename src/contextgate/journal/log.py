@@ -86,7 +86,7 @@ class Log:
             "kind": kind,
             "at": time.time(),
             "task_id": task_id and _indexed(task_id),
-            "run_id": run_id,
+            "run_id": run_id and _indexed(run_id),
             "outcome": outcome,
             "summary": one_line(redact_text(summary)),
             "body": json.dumps(redact(body), separators=(",", ":")),
@@ -103,15 +103,15 @@ class Log:
     def get(self, id: str) -> Entry:
         """The entry with this id, or the only one whose id starts with it."""
         prefix = _indexed(id)
-        query = select(entries).where(
-            entries.c.id.between(prefix, prefix + "z"), entries.c.id.startswith(prefix, autoescape=True)
-        )
+        following = select(entries.c.id).where(entries.c.id >= prefix).order_by(entries.c.id).limit(6)
         with self._database.read() as connection:
-            rows = connection.execute(query.order_by(entries.c.id).limit(6)).all() if prefix else []
-        if len(rows) == 1 or (rows and rows[0].id == id):
-            return _entry(rows[0])
-        if rows:
-            found = tuple(row.id for row in rows)
+            found = tuple(
+                each for each in connection.scalars(following) if prefix and each.startswith(prefix)
+            )
+            if len(found) == 1 or id in found:
+                for row in connection.execute(select(entries).where(entries.c.id == found[0])).all():
+                    return _entry(row)
+        if len(found) > 1:
             raise NotFound(f"{id!r} could be {', '.join(found)}.", "Give more of the id.", candidates=found)
         raise NotFound(f"The journal has no entry {id!r:.80}.", "See `contextgate log`.")
 
@@ -134,7 +134,7 @@ class Log:
         equal = {"task_id": task_id, "run_id": run_id, "outcome": outcome}
         where = [entries.c[name] == _indexed(value) for name, value in equal.items() if value is not None]
         where += [
-            _about(sort, name) for sort, name in (("path", path), ("record", record)) if name is not None
+            self._about(sort, name) for sort, name in (("path", path), ("record", record)) if name is not None
         ]
         if kinds:
             where.append(entries.c.kind.in_(kinds))
@@ -163,16 +163,19 @@ class Log:
             if len(seqs) < batch:
                 return removed
 
+    def _about(self, sort: str, name: str) -> ColumnElement[bool]:
+        subject, column = _indexed(f"{sort}:{name}"), subjects.c.subject
+        if not name.endswith("/"):
+            matches = column == subject
+        elif self._database.is_sqlite:  # its LIKE ignores case and the index
+            matches = column.between(subject, subject + "\U0010ffff")
+        else:
+            matches = column.startswith(subject, autoescape=True)
+        return entries.c.seq.in_(select(subjects.c.seq).where(matches))
+
 
 def _indexed(text: str) -> str:
     return one_line(text, _MAX_INDEXED)
-
-
-def _about(sort: str, name: str) -> ColumnElement[bool]:
-    subject = _indexed(f"{sort}:{name}")
-    column = subjects.c.subject
-    matches = column.startswith(subject, autoescape=True) if name.endswith("/") else column == subject
-    return entries.c.seq.in_(select(subjects.c.seq).where(matches))
 
 
 def _entry(row: Row[Any]) -> Entry:

@@ -1,0 +1,28 @@
+"""Removes what the journal no longer needs, in steps short enough to run beside workers."""
+
+from datetime import UTC, datetime, timedelta
+
+from contextgate.errors import InvalidInput
+from contextgate.journal.approvals import Approvals
+from contextgate.journal.runs import Runs
+from contextgate.workflow.workspace import Workspace
+
+_MAX_DAYS = 36_500
+
+
+def collect_garbage(workspace: Workspace, days: float, ledger_days: float | None) -> dict[str, int]:
+    """Gives how many entries of each kind went. The ledger's keys stay unless `ledger_days` is given."""
+    before = datetime.now(UTC) - _age(days)
+    ledger_age_s = None if ledger_days is None else _age(ledger_days).total_seconds()
+    return {
+        "log": workspace.log.prune(before),
+        "runs": Runs(workspace.database).prune(before),
+        "approvals": Approvals(workspace.database)._prune(before),
+        "ledger": workspace.ledger._collect(ledger_age_s),
+    }
+
+
+def _age(days: float) -> timedelta:
+    if not 0 <= days <= _MAX_DAYS:
+        raise InvalidInput(f"{days} is not a usable age.", f"Give a number of days from 0 to {_MAX_DAYS:,}.")
+    return timedelta(days=days)

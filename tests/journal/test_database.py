@@ -1,0 +1,116 @@
+import sys
+import traceback
+from contextlib import closing
+
+import pytest
+
+from contextgate import InvalidInput, JournalError, Ledger, MissingExtra
+from contextgate.journal.database import Database
+from contextgate.journal.log import Log
+from tests.support.postgres import free_port
+from tests.support.world import World
+
+
+def test_a_transaction_that_fails_writes_nothing(database):
+    def half_done():
+        with database.write() as connection:
+            connection.exec_driver_sql("DELETE FROM contextgate_log")
+            connection.exec_driver_sql("SELECT * FROM missing")
+
+    Log(database).append("packet", {})
+    with pytest.raises(JournalError, match="missing"):
+        half_done()
+    assert len(Log(database).find()) == 1
+
+
+def test_each_transaction_is_as_durable_as_it_asks(database):
+    question, answers = (
+        ("PRAGMA synchronous", [1, 2]) if database.file else ("SHOW synchronous_commit", ["off", "on"])
+    )
+    for durable in (True, False, True):
+        with database.write(durable=durable) as connection:
+            assert connection.exec_driver_sql(question).scalar() == answers[durable]
+
+
+def test_the_claim_and_done_are_synced_and_no_transaction_spans_the_action(tmp_path, sqlite_url):
+    with Ledger(sqlite_url) as ledger:
+        driver, statements = ledger._database._open()._driver, []
+        driver.set_trace_callback(statements.append)
+        world = World(tmp_path / "effects", ledger)
+        assert world.call(action=lambda: world.apply() and driver.in_transaction) is False
+    steps = [sql.split()[-1] if sql.startswith("PRAGMA") else sql.split()[0] for sql in statements]
+    assert steps == ["SELECT", "INSERT", "NORMAL", "UPDATE", "FULL", "UPDATE"]  # migrating left it at FULL
+
+
+def test_a_closed_database_opens_again(database):
+    entry = Log(database).append("packet", {})
+    database.close()
+    assert Log(database).get(entry).id == entry
+
+
+@pytest.mark.parametrize("scheme", ["postgres", "postgresql+psycopg", "postgresql+psycopg2"])
+def test_every_spelling_of_postgresql_uses_psycopg_3(postgres_url, scheme):
+    with (
+        closing(Database(postgres_url.replace("postgresql", scheme, 1))) as database,
+        database.read() as connection,
+    ):
+        assert connection.dialect.driver == "psycopg"
+
+
+def test_a_connection_that_the_server_dropped_is_replaced(postgres, postgres_url):
+    with closing(Database(postgres_url)) as database:
+        with database.read() as connection:
+            pid = connection.exec_driver_sql("SELECT pg_backend_pid()").scalar()
+        postgres.sql(f"SELECT pg_terminate_backend({pid}, 60000)")
+        assert Log(database).find() == []
+
+
+def test_a_missing_driver_names_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "psycopg", None)
+    with pytest.raises(MissingExtra, match="postgres"):
+        Ledger(f"postgresql://127.0.0.1:{free_port()}/journal")
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "postgresql://ann:hunter2@{server}/journal",
+        "postgresql://ann:hunter2%25@{server}/journal",
+        "postgresql://ann@{server}/journal?password=hunter2",
+        "postgresql://ann:p@hunter2@{server}/journal",
+        "postgresql://ann:hunter2/journal",
+        "postgresql:/ann:hunter2@{server}",
+        "mysql://ann:hunter2@{server}/journal",
+        "sqlite://ann:hunter2@/journal",
+    ],
+)
+def test_no_message_holds_the_password(postgres, form):
+    url = form.format(server=postgres.url().split("@")[1].split("/")[0])
+    with pytest.raises((JournalError, InvalidInput)) as raised:
+        Ledger(url)
+    assert "hunter2" not in "".join(traceback.format_exception(raised.value))
+
+
+@pytest.mark.parametrize(
+    "url", ["", "ledger.db", None, 7, "sqlite:///a.db?timeout=soon", "sqlite:///a.db?mode=ro"]
+)
+def test_a_bad_url_is_refused(url, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(InvalidInput):
+        Ledger(url)
+
+
+def test_a_relative_file_stays_where_it_was(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with closing(Database("sqlite:///journal.db")) as database:
+        monkeypatch.chdir(tmp_path.parent)
+        database.revision()
+    assert (tmp_path / "journal.db").exists()
+
+
+@pytest.mark.parametrize("name", ["notes.txt", "notes.txt/journal.db", "."])
+def test_a_place_that_cannot_hold_a_journal_is_named_and_left_alone(tmp_path, name):
+    (tmp_path / "notes.txt").write_text("not a database" * 100)
+    with pytest.raises(JournalError, match=str(tmp_path)):
+        Ledger(tmp_path / name)
+    assert (tmp_path / "notes.txt").read_text() == "not a database" * 100
