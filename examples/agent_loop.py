@@ -1,6 +1,6 @@
 """A whole agent: its tools, its loop and its guard rails. Run `python examples/agent_loop.py`.
 
-It plays back a script, unless OPENAI_API_KEY and OPENAI_MODEL (and OPENAI_BASE_URL, if needed) name a model.
+It plays back a script, unless OPENAI_API_KEY is set. OPENAI_MODEL and OPENAI_BASE_URL choose the model.
 """
 
 import os
@@ -11,7 +11,7 @@ from scripted_model import calls, says, scripted
 
 import contextgate
 
-MODEL = os.environ.get("OPENAI_MODEL")
+MODEL = os.environ.get("OPENAI_MODEL", "gpt-5")
 SCRIPT = [
     calls("get_order", order="A-1"),  # the wrong name for the argument
     calls("get_order", order_id="A-1"),
@@ -51,7 +51,7 @@ def answer(client: OpenAI, question: str) -> str:
             with run.turn():  # raises LimitExceeded if the loop has run away
                 messages = run.compact(messages, budget=100_000).messages
                 response = client.chat.completions.create(
-                    model=MODEL or "script", messages=messages, tools=run.tools("openai")
+                    model=MODEL, messages=messages, tools=run.tools("openai")
                 )
                 run.usage(response.usage.prompt_tokens, response.usage.completion_tokens)
                 message = response.choices[0].message
@@ -65,6 +65,6 @@ def answer(client: OpenAI, question: str) -> str:
 
 
 if __name__ == "__main__":
-    with folder, project, OpenAI() if MODEL else scripted(SCRIPT) as client:
+    with folder, project, OpenAI() if os.environ.get("OPENAI_API_KEY") else scripted(SCRIPT) as client:
         print(answer(client, "My order A-1 arrived broken. Please refund it."))
         print(orders)

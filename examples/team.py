@@ -120,7 +120,8 @@ def work(client: OpenAI, run: Run, result: type[H], base: str | None = None) -> 
 
 def fix(client: OpenAI, root: Path) -> Report:
     story.commit(story.build(root), "Add the team's roles", {"contextgate.toml": ROLES})
-    with Project(root) as project, project.run("T-42", role="planner") as planner:
+    project = Project(root, f"sqlite:///{root}/.git/journal.db")
+    with project, project.run("T-42", role="planner") as planner:
         add_tools(project)
         plan = work(client, planner, Plan)
         with planner.spawn("researcher", handoff=plan) as researcher:

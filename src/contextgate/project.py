@@ -71,6 +71,7 @@ class Project:
         state: Mapping[str, Any] | None = None,
         items: "Iterable[ContextItem]" = (),
         token_budget: int | None = None,
+        base: str | None = None,
     ) -> "ContextPacket":
         """Build and log what an agent must know to change these paths, and those that `text` names."""
         from contextgate.workflow.packet import build_packet
@@ -83,6 +84,7 @@ class Project:
             state=state,
             items=items,
             token_budget=token_budget,
+            base=base,
         )
 
     async def apacket(
@@ -94,6 +96,7 @@ class Project:
         state: Mapping[str, Any] | None = None,
         items: "Iterable[ContextItem]" = (),
         token_budget: int | None = None,
+        base: str | None = None,
     ) -> "ContextPacket":
         """Like `packet`, off the event loop. State readers may be async."""
         import asyncio
@@ -102,22 +105,40 @@ class Project:
 
         readings = await aread_state(state)
         return await asyncio.to_thread(
-            self.packet, task_id, paths, text=text, state=readings, items=items, token_budget=token_budget
+            self.packet,
+            task_id,
+            paths,
+            text=text,
+            state=readings,
+            items=items,
+            token_budget=token_budget,
+            base=base,
         )
 
     def review(
         self,
-        proposal: "Handoff | None" = None,
+        proposal: "Handoff | Mapping[str, Any] | str | None" = None,
         *,
         base: str | None = None,
         head: str | None = None,
+        staged: bool = False,
+        message: str | None = None,
         accept: Iterable[str] = (),
         evidence: Evidence | None = None,
     ) -> Verdict:
         """Hold a proposal against the real diff from `base` to `head` (by default the working tree)."""
         from contextgate.workflow.review import review
 
-        return review(self._workspace, proposal, base=base, head=head, accept=accept, evidence=evidence)
+        return review(
+            self._workspace,
+            proposal,
+            base=base,
+            head=head,
+            staged=staged,
+            message=message,
+            accept=accept,
+            evidence=evidence,
+        )
 
     def evaluate(self, file: str | os.PathLike[str] | None = None) -> "Evaluation":
         """Run packet evals, by default those in contextgate-evals.yaml. The result is true if all pass."""

@@ -3,6 +3,7 @@ import json
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
 from pathlib import Path
 
 import pytest
@@ -61,6 +62,14 @@ def test_a_lost_reply_is_in_doubt_until_reconciled(shop, call):
     assert isinstance(lost.error, ConnectionError)
     assert (found.value, sent) == ("sent", ["a"])
     assert shop.timeline(run, "call")[0].outcome == "in_doubt"
+
+
+def test_a_refusal_inside_an_action_does_not_pass_for_the_actions_own(shop, call):
+    @shop.project.action(key="close:{order_id}", timing=QUICK)
+    def close(order_id: str):
+        shop.refund(order_id, "all")
+
+    assert call(shop.project.run("T"), "close", {"order_id": "o1"}).text.startswith("error[outcome_unknown]")
 
 
 def test_what_is_proven_not_applied_is_a_plain_failure(shop, call):
@@ -206,7 +215,7 @@ def test_no_secret_reaches_the_journal(open_shop):
 
     @shop.project.action(key="log_in:{user}", timing=QUICK)
     def log_in(user: str, password: str, pin: SecretStr):
-        raise ValueError(f"{password} is wrong")
+        raise ValueError(f"{password} or {pin.get_secret_value()} is wrong")
 
     @shop.project.tool
     def settings(padding: int):
@@ -215,6 +224,7 @@ def test_no_secret_reaches_the_journal(open_shop):
     with shop.project.run("T") as run:
         run.packet(state={"db": lambda: {"url": "postgres://me:opensesame@db"}})
         arguments = {"user": "a", "password": "correct horse", "pin": "pin-7391"}
+        assert not run.call("log_in", arguments | {"user": None}).ok
         shop.project.approvals.grant(run.call("log_in", arguments).error.id, by="ann")
         assert "is wrong" in run.call("log_in", arguments).text
         assert "swordfish" in run.call("settings", {"padding": 1}).text
@@ -226,10 +236,20 @@ def test_no_secret_reaches_the_journal(open_shop):
         assert secret not in stored
 
 
+class Unprintable:
+    def __repr__(self):
+        raise RuntimeError
+
+
+def test_money_reaches_the_model_exactly(shop):
+    shop.project.tool(name="price")(lambda: {"total": Decimal("12345678901234567.10")})
+    assert shop.project.run("T").call("price").text == '{"total": "12345678901234567.10"}'
+
+
 def test_a_result_that_is_not_json_is_still_returned(shop):
     loop = []
-    loop.append(loop)
-    values = [iter([1, 2]), b"\xff", object(), loop, "\ud800", {(1, 2): {3}}]
+    loop += [loop, loop]
+    values = [iter([1, 2]), b"\xff", object(), loop, "\ud800", {(1, 2): {3}}, 10**5000, Unprintable()]
     shop.project.tool(name="odd")(lambda index: values[index])
     with shop.project.run("T") as run:
         for index, value in enumerate(values):

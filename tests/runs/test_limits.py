@@ -163,6 +163,22 @@ def test_a_turn_closes_its_resources_however_it_ends(shop):
             pass
 
 
+def test_a_turn_that_is_cancelled_as_it_begins_is_not_left_open(shop):
+    async def take_turn(run):
+        async with run.turn():
+            return "taken"
+
+    async def main():
+        async with shop.project.run("T") as run:
+            task = asyncio.create_task(take_turn(run))
+            await asyncio.sleep(0)
+            task.cancel()
+            await asyncio.wait([task])
+            assert await take_turn(run) == "taken"
+
+    asyncio.run(main())
+
+
 def test_memory_stays_flat_over_ten_thousand_turns(shop):
     def objects_after(turns):
         for number in range(turns):

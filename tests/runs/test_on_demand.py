@@ -19,7 +19,8 @@ def test_a_skill_costs_one_line_and_opens_with_a_receipt(shop):
     assert "How to cut a release." in packet
     assert "sign the tag" not in packet
     assert "sign the tag" in opened
-    assert re.search(rf"{skill.id}@[0-9a-f]{{8}}", opened)
+    receipt = re.search(rf"{skill.id}@[0-9a-f]{{8}}", opened)[0]
+    assert receipt not in shop.project.run("U").call("read_run", {"id": run.id}).text
 
 
 def test_an_oversized_result_is_shown_by_its_ends_and_read_back_in_pieces(shop, call):

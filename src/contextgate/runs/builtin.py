@@ -8,6 +8,7 @@ from contextgate.packets.render import render_item
 from contextgate.records.writing import write_record
 from contextgate.redaction import redact_text
 from contextgate.runs.core import RunCore
+from contextgate.runs.handoffs import without_receipts
 from contextgate.runs.tools import Tool
 from contextgate.runs.transcript import MAX_RESULT_CHARS, as_text
 from contextgate.workflow.packet import open_record
@@ -50,7 +51,7 @@ def write_note(run: RunCore, title: str, body: str, paths: tuple[str, ...] = ())
     """
     title, body = redact_text(title), redact_text(body)
     note = write_record(run.workspace.index, kind="note", title=title, body=body, paths=paths, replace=True)
-    return f"Saved in {note.file}."
+    return f"Saved in {note.file}, which now counts among the files that you changed."
 
 
 @cache
@@ -73,5 +74,9 @@ def _entry(run: RunCore, kind: str, id: str) -> Entry:
 
 def _line(event: Entry) -> str:
     detail = event.body.get("result") or event.body.get("handoff")
-    said = f" -> {as_text(detail)!r:.{1000 if event.kind == 'handoff' else 120}}" if detail else ""
+    said = (
+        f" -> {without_receipts(as_text(detail))!r:.{1000 if event.kind == 'handoff' else 120}}"
+        if detail
+        else ""
+    )
     return " ".join(filter(None, (f"{event.seq}.", event.kind, event.outcome, event.summary))) + said

@@ -7,7 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 from contextgate.actions.call import Call
 from contextgate.actions.runners import OnLoop, Runner, run_blocking
-from contextgate.errors import InvalidCall, NotPermitted, OutcomeUnknown, PreconditionFailed, suggest
+from contextgate.errors import (
+    InvalidCall,
+    LimitExceeded,
+    NotPermitted,
+    OutcomeUnknown,
+    PreconditionFailed,
+    suggest,
+)
 from contextgate.runs import guards, rules
 from contextgate.runs.core import RunCore
 from contextgate.runs.current import Frame, inside
@@ -37,6 +44,8 @@ class ToolCall:
         self._run = run
         self._name = name
         self._report = Report(run, name, call_id)
+        if isinstance(name, str) and name in toolbox.defined:
+            self._report.may_hold_secrets = toolbox.defined[name].signature.has_secret_types
         self._cleared: tuple[str | None, Values] | None = None
         self._joined_error: Exception | None = None
         self.awaits: Tool | None = None  # the decorated function that a framework is about to call
@@ -71,8 +80,7 @@ class ToolCall:
         """A framework's call to a tool of its own, which may be one of ours in its wrapping."""
 
         async def work() -> Any:
-            await runner.store(self._admit)
-            given = self._report.arguments = parse_arguments(self._name, arguments)
+            given = await runner.store(self._admit_with, arguments, True)
             if tool := self._toolbox.defined.get(self._name):
                 return await self._wrap_ours(runner, tool, given, invoke)
             await self._clear(runner, None, given, writes=True)
@@ -140,6 +148,8 @@ class ToolCall:
         if exists and run.permit.has_tool(self._name):
             self._report.has_erred = run.meter.spend_call(self._name, pretend=self._report.is_dry)
             return
+        with suppress(LimitExceeded):  # the role's refusal comes first, unless the model is stuck on it
+            run.meter.spend_call(self._report.counts_as, pretend=self._report.is_dry)
         run.meter.require_progress(self._report.counts_as)
         offered = [tool.name for tool in self._toolbox.offered(run.permit)]
         if not exists:
@@ -150,12 +160,16 @@ class ToolCall:
             role=run.permit.role,
         )
 
-    def _admit_by_name(self, arguments: object) -> tuple[Tool, Values]:
-        tools = self._toolbox.all
+    def _admit_with(self, arguments: object, exists: bool) -> Values:
         with suppress(InvalidCall):  # for the log, should the call be refused before its arguments are read
             arguments = self._report.arguments = parse_arguments(self._name, arguments)
-        self._admit(exists=isinstance(self._name, str) and self._name in tools)
-        return tools[self._name], parse_arguments(self._name, arguments)
+        self._admit(exists=exists)
+        return parse_arguments(self._name, arguments)
+
+    def _admit_by_name(self, arguments: object) -> tuple[Tool, Values]:
+        tools = self._toolbox.all
+        given = self._admit_with(arguments, isinstance(self._name, str) and self._name in tools)
+        return tools[self._name], given
 
     def _with_run(self, tool: Tool, injected: Values) -> Values:
         if tool.name not in self._toolbox.defined:
@@ -167,6 +181,7 @@ class ToolCall:
         run = self._run
         self._report.arguments, self._report.description = given, tool.signature.description
         values = self._report.arguments = tool.signature.validate(given)
+        self._report.may_hold_secrets = False
         ids = {"task_id": run.task_id, "run_id": run.id} if run else {}
         named = {**ids, **tool.signature.injected_defaults, **injected, **values}
         if run and tool.resource:
@@ -202,7 +217,7 @@ class ToolCall:
     async def _wrap_ours(self, runner: Runner, tool: Tool, given: Values, invoke: Callable[[], Any]) -> Any:
         """The guards run here too, so that they hold even if the framework's tool only shares our name."""
         own = {name: value for name, value in given.items() if name not in tool.signature.injected}
-        if not tool.templates_need_injected:
+        if not tool.templates_need_injected:  # else they must wait for `join`
             values, named = self._prepare(tool, own, {})
             if isinstance(tool, Action):
                 await self._clear_if_new(runner, tool, tool.key(named), values)

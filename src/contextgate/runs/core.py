@@ -8,12 +8,13 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from contextgate.conversation import compact_error
-from contextgate.errors import InvalidInput, LimitExceeded
+from contextgate.errors import ApprovalPending, InvalidInput, LimitExceeded
 from contextgate.journal.runs import Runs, Totals
 from contextgate.redaction import redact
 from contextgate.review import Handoff
 from contextgate.runs.meter import Meter, require_depth
 from contextgate.runs.roles import Permit
+from contextgate.runs.transcript import plain
 from contextgate.text import one_line
 from contextgate.workflow.state import state_text
 from contextgate.workflow.workspace import Workspace
@@ -102,13 +103,17 @@ class RunCore:
         self.log("run", body | self.workspace.provenance(), id=self.id, summary=summary)
 
     def totals(self) -> Totals:
+        if not self._has_ended:
+            self.start()
         return self._runs.get(self.id).totals
 
     def end(self, error: BaseException | None) -> None:
         self._has_ended = True
         totals = self.totals()
         cause = error or self.meter.stopped
-        outcome = "stopped" if isinstance(cause, LimitExceeded) else "failed" if cause else "ok"
+        outcome = (
+            "stopped" if isinstance(cause, LimitExceeded | ApprovalPending) else "failed" if cause else "ok"
+        )
         said = cause and compact_error(cause)
         spent = f"{totals.turns} turns, {totals.calls} calls, {totals.tokens} tokens"
         body = {"error": said, "totals": dataclasses.asdict(totals)}
@@ -133,4 +138,4 @@ class RunCore:
 def glimpse(name: str, value: Any) -> dict[str, str]:
     """Enough of a state value to tell that it moved, and to say from what, but none of its secrets."""
     digest = hashlib.sha256(state_text(value).encode(errors="backslashreplace")).hexdigest()
-    return {"digest": digest, "text": one_line(state_text(redact({name: value})[name]), 120)}
+    return {"digest": digest, "text": one_line(state_text(redact({name: plain(value)})[name]), 120)}

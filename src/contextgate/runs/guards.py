@@ -39,8 +39,8 @@ async def apply_rules(
             state[name] = await runner.call(reader) if callable(reader) else reader
         except Exception as error:  # left out, so that a rule which needs it refuses
             logger.warning("The state `%s` could not be read for a rule. %s", name, compact_error(error))
-    variables = {"args": plain(values), "state": plain(state), "role": (run and run.permit.role) or ""}
-    return rules.evaluate(applicable, variables)
+    variables = {"args": plain(values, decimal=float), "state": plain(state, decimal=float)}
+    return rules.evaluate(applicable, variables | {"role": (run and run.permit.role) or ""})
 
 
 def _read_rules(workspace: Workspace) -> list[Record]:

@@ -21,7 +21,7 @@ from contextgate.workflow.review import review
 H = TypeVar("H", bound=Handoff)
 
 _AS_TOOL = "<handoff>"  # rejections count as one tool's repeated errors
-_RECEIPT_END = re.compile(r"@[0-9a-f]{8}$")
+_RECEIPT_END = re.compile(r"@[0-9a-f]{8}\b")
 
 
 def hand_off(run: RunCore, cls: type[H], output: object, **options: Any) -> H:
@@ -33,8 +33,8 @@ def hand_off(run: RunCore, cls: type[H], output: object, **options: Any) -> H:
     except InvalidInput as error:
         raise _rejected(run, cls, error.message, error.hint) from None
     context = run.context()
-    if handoff.packet_id is None:
-        handoff = handoff.model_copy(update={"packet_id": context.get("packet_id")})
+    if packet_id := context.get("packet_id"):  # the run knows it better than the model does
+        handoff = handoff.model_copy(update={"packet_id": packet_id})
     try:
         verdict = _gate(run, handoff, delivered=context.get("receipts", ()), **options)
     except (CannotTell, NotFound) as error:
@@ -79,11 +79,12 @@ def handoff_items(run: RunCore, context: Mapping[str, Any]) -> list[ContextItem]
 
 def _records_of(run: RunCore, handoff: Handoff) -> set[str]:
     cited = [*handoff.decisions_consulted, *(override.record for override in handoff.overrides)]
-    return {run.workspace.index.get(_without_receipt(each)).id for each in cited}
+    return {run.workspace.index.get(without_receipts(each)).id for each in cited}
 
 
-def _without_receipt(citation: str) -> str:
-    return _RECEIPT_END.sub("", citation.strip())
+def without_receipts(text: str) -> str:
+    """A receipt may appear only beside its record."""
+    return _RECEIPT_END.sub("", text)
 
 
 def _handed_to_author(parent: RunCore, handoff: Handoff) -> list[str]:
@@ -95,8 +96,8 @@ def _handed_to_author(parent: RunCore, handoff: Handoff) -> list[str]:
 
 
 def _content(handoff: Handoff) -> dict[str, Any]:
-    """A receipt appears only beside its record, and the author's packet is not the reader's."""
-    cited = list(map(_without_receipt, handoff.decisions_consulted))
+    """What the next role reads. The author's packet and receipts are not its own."""
+    cited = list(map(without_receipts, handoff.decisions_consulted))
     return handoff.model_dump(mode="json", exclude={"packet_id"}) | {"decisions_consulted": cited}
 
 

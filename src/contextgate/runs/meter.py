@@ -18,7 +18,7 @@ _WORD = re.compile(r"\w+")
 
 
 @dataclass(slots=True)
-class Turn:
+class OpenTurn:
     number: int
     started: float = field(default_factory=time.monotonic)
     calls: int = 0  # changes only inside a transaction on the run's row, which makes threads take turns
@@ -32,7 +32,7 @@ class Meter:
         self._ids = [id for id, _ in lineage]
         self._allowances = [limits for _, limits in lineage]
         self._limits = self._allowances[-1]
-        self.turn: Turn | None = None
+        self.turn: OpenTurn | None = None
         self.stopped: LimitExceeded | None = None
 
     def begin_turn(self) -> None:
@@ -40,7 +40,7 @@ class Meter:
             raise LimitExceeded(self.stopped.message, self.stopped.hint, **self.stopped.details)
         with self._stopping(), self._runs.spending(self._ids, turns=1) as (totals, _):
             self._require_allowance(totals)
-        self.turn = Turn(totals[-1].turns)
+        self.turn = OpenTurn(totals[-1].turns)
 
     def end_turn(self) -> None:
         self.turn = None
@@ -92,11 +92,11 @@ class Meter:
         with self._stopping(), self._runs.spending(self._ids[-1:]) as (_, errors):
             self._require_progress(tool, errors)
 
-    def _turn_left(self, turn: Turn | None) -> float | None:
+    def _turn_left(self, turn: OpenTurn | None) -> float | None:
         allowed = self._limits.turn_timeout_s
         return None if turn is None or allowed is None else turn.started + allowed - time.monotonic()
 
-    def _require_turn(self, turn: Turn) -> None:
+    def _require_turn(self, turn: OpenTurn) -> None:
         if (left := self._turn_left(turn)) is not None and left <= 0:
             raise _exceeded(
                 "turn_timeout_s", self._limits.turn_timeout_s, "This turn is out of time", "End it"

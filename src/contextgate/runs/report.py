@@ -49,7 +49,7 @@ class Report:
         self.approval: str | None = None
         self.key: str | None = None
         self.lock: str | None = None
-        self.is_dry = self.replayed = self.has_erred = False
+        self.is_dry = self.replayed = self.has_erred = self.may_hold_secrets = False
 
     @contextmanager
     def span(self, name: str | None) -> Iterator[None]:
@@ -90,9 +90,10 @@ class Report:
     def failed(self, error: Exception) -> Reply:
         outcome = self._outcome_of(error)
         text = compact_error(error)
-        if not isinstance(error, ContextGateError):
-            text = f"error[{'outcome_unknown' if outcome == 'in_doubt' else 'tool_error'}]: {text}"
-            text += ". It may have taken effect: do not try it any other way." * (outcome == "in_doubt")
+        if outcome == "in_doubt" and not isinstance(error, _IN_DOUBT):
+            text = f"error[outcome_unknown]: {text}\nIt may have taken effect: do not try it any other way."
+        elif not isinstance(error, ContextGateError):
+            text = f"error[tool_error]: {text}"
         if self.is_dry:
             return Reply(False, text, error=error)
         code = text.removeprefix("error[").partition("]")[0]
@@ -100,7 +101,9 @@ class Report:
             telemetry.count("refusals", {"error.type": code})
         if self._run and self._is_repeatable(error):
             with _only_warning():
-                self._run.meter.note_error(self.counts_as, self._censor(text), (self._name, self._shown))
+                self._run.meter.note_error(
+                    self.counts_as, self._censor(text), (self._name, self._censor.arguments)
+                )
         self._span.fail(error)
         self._record(outcome, error={"code": code, "message": self._censor(text)})
         return Reply(False, text, error=error)
@@ -111,12 +114,7 @@ class Report:
 
     @cached_property
     def _censor(self) -> Censor:
-        return Censor(plain(self.arguments))
-
-    @cached_property
-    def _shown(self) -> dict[str, Any]:
-        shown: dict[str, Any] = self._censor(plain(self.arguments))
-        return shown
+        return Censor(self.arguments, all_secret=self.may_hold_secrets)
 
     def _outcome_of(self, error: Exception) -> str:
         """Whatever an action raised, only the ledger knows whether it may have had its effect."""
@@ -150,7 +148,7 @@ class Report:
         return None
 
     def _record(self, outcome: str, **ending: Any) -> None:
-        arguments = as_text(self._shown)
+        arguments = as_text(self._censor.arguments)
         self._span.set({"gen_ai.tool.description": self.description, "contextgate.tool.outcome": outcome})
         self._span.set_content("gen_ai.tool.call.arguments", arguments)
         if "result" in ending:
@@ -160,7 +158,7 @@ class Report:
         turn = self._run.meter.turn
         body = {
             "tool": self._name,
-            "arguments": self._shown,
+            "arguments": self._censor.arguments,
             **ending,
             "key": self._censor(self.key),
             "lock": self._censor(self.lock),

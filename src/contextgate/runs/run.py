@@ -80,9 +80,10 @@ class Run:
         state: State | None = None,
         items: Iterable[ContextItem] = (),
         token_budget: int | None = None,
+        base: str | None = None,
     ) -> ContextPacket:
         """Build and log a packet within the role's budget. It holds the handoff that this run was given."""
-        return self._packet(paths, text, state, state, items, token_budget)
+        return self._packet(paths, text, state, state, items, token_budget, base)
 
     async def apacket(
         self,
@@ -92,10 +93,11 @@ class Run:
         state: State | None = None,
         items: Iterable[ContextItem] = (),
         token_budget: int | None = None,
+        base: str | None = None,
     ) -> ContextPacket:
         """Like `packet`, off the event loop. State readers may be async."""
         readings = await aread_state(state)
-        return await OnLoop().store(self._packet, paths, text, state, readings, items, token_budget)
+        return await OnLoop().store(self._packet, paths, text, state, readings, items, token_budget, base)
 
     def tools(self, format: Format = "json") -> list[dict[str, Any]]:
         """The strict schemas of the role's tools, in the shape that a provider's `tools` parameter takes."""
@@ -184,9 +186,9 @@ class Run:
         for name, amount in (used | {"cost": cost}).items():
             _require_amount(name, amount)
         core, tokens = self._core, input_tokens + output_tokens
-        core.start()
         if not (tokens or cached_tokens or cost):
             return core.totals()
+        core.start()
         totals = core.meter.spend(tokens=tokens, cached_tokens=cached_tokens, cost=cost)
         summary = f"{input_tokens} tokens in ({cached_tokens} cached), {output_tokens} out, cost {cost:g}"
         core.log("usage", used | {"cost": cost, "model": model and str(model)}, summary=summary)
@@ -264,6 +266,7 @@ class Run:
         readings: State | None,
         items: Iterable[ContextItem],
         token_budget: int | None,
+        base: str | None,
     ) -> ContextPacket:
         core = self._core
         core.start()
@@ -280,6 +283,7 @@ class Run:
             ],
             token_budget=core.permit.token_budget if token_budget is None else token_budget,
             records=context.get("records", ()),
+            base=base,
             run_id=core.id,
         )
         core.readers.update(readers or {})

@@ -44,6 +44,7 @@ class Signature:
             }
             self._model = create_model(name, __config__=_CONFIG, **fields)
             self.parameters = strict_schema(_untitled(self._model.model_json_schema()))
+            self.has_secret_types = '"writeOnly": true' in json.dumps(self.parameters)
         except (PydanticUserError, NameError) as error:
             raise InvalidInput(
                 f"No schema can be made for `{name}`: {str(error).partition('. ')[0].splitlines()[0]}.",

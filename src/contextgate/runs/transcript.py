@@ -1,11 +1,12 @@
 """Turns arguments and results into text for the model, and into what the log may keep of them."""
 
+import dataclasses
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from decimal import Decimal
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, SecretStr
 from pydantic_core import to_jsonable_python
 
 from contextgate.conversation.excerpts import clip
@@ -19,30 +20,42 @@ _ENDS_CHARS = 3_000
 _SHORTEST_SECRET = 4
 
 
-def plain(value: Any, depth: int = 0) -> Any:
-    """Any value as JSON data. Decimals become numbers, so that a rule can compare them."""
+def plain(value: Any, *, decimal: Callable[[Decimal], Any] = str) -> Any:
+    """Any value as JSON data. It never raises, since the call that gave the value may have had its effect."""
+
+    def convert(value: Any, above: tuple[int, ...]) -> Any:
+        if id(value) in above or len(above) > MAX_DEPTH:
+            return "[nested too deeply]"
+        above, value = (*above, id(value)), _unpacked(value)
+        if isinstance(value, Mapping):
+            return {str(convert(key, above)): convert(item, above) for key, item in value.items()}
+        if isinstance(value, list | tuple | set | frozenset):
+            return [convert(item, above) for item in value]
+        return decimal(value) if isinstance(value, Decimal) else _leaf(value)
+
+    try:
+        return convert(value, ())
+    except Exception:
+        return f"[a {type(value).__name__} that cannot be shown]"
+
+
+def _unpacked(value: Any) -> Any:
     if isinstance(value, BaseModel):
-        value = value.model_dump()
-    elif hasattr(type(value), "__dataclass_fields__"):
-        value = {name: getattr(value, name, None) for name in value.__dataclass_fields__}
-    if isinstance(value, Mapping | list | tuple | set | frozenset) and depth >= MAX_DEPTH:
-        return "[nested too deeply]"
-    if isinstance(value, Mapping):
-        return {str(plain(key)): plain(item, depth + 1) for key, item in value.items()}
-    if isinstance(value, list | tuple | set | frozenset):
-        return [plain(item, depth + 1) for item in value]
-    return _plain_leaf(value)
+        return value.model_dump(warnings=False)
+    if dataclasses.is_dataclass(type(value)):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    return value
 
 
-def _plain_leaf(value: Any) -> Any:
+def _leaf(value: Any) -> Any:
+    if type(value) is int:
+        str(value)  # raises here, not later, if it has too many digits to print
     if type(value) in (str, int, float, bool, type(None)):
         return value
-    if isinstance(value, Decimal):
-        return float(value)
     try:
         # Serialising an iterator would use it up.
         return repr(value) if isinstance(value, Iterator) else to_jsonable_python(value, fallback=str)
-    except (ValueError, TypeError):
+    except ValueError:
         return repr(value)
 
 
@@ -60,10 +73,17 @@ def ends(text: str, result_id: str | None) -> str:
 
 
 class Censor:
-    """Redacts, and also hides a call's secret arguments wherever a result or an error repeats them."""
+    """Redacts, and also hides a call's secret arguments wherever a result or an error repeats them.
 
-    def __init__(self, arguments: Any) -> None:
-        self._secrets = list(_secrets(arguments, redact(arguments)))
+    With `all_secret`, no value is shown. That is for arguments that have not got their secret types yet.
+    """
+
+    def __init__(self, arguments: Mapping[str, Any], *, all_secret: bool = False) -> None:
+        given = plain(arguments)
+        masked = dict.fromkeys(given, REDACTED) if all_secret else redact(given)
+        typed = [each.get_secret_value() for each in arguments.values() if isinstance(each, SecretStr)]
+        self._secrets = [each for each in (*_secrets(given, masked), *typed) if len(each) >= _SHORTEST_SECRET]
+        self.arguments = self._shorten(masked, MAX_LOGGED_CHARS)
 
     def __call__(self, data: Any, limit: int = MAX_LOGGED_CHARS) -> Any:
         return self._shorten(redact(data), limit)
@@ -80,9 +100,13 @@ class Censor:
         return clip(data, limit)
 
 
-def _secrets(data: Any, redacted: Any) -> Iterator[str]:
-    if redacted == REDACTED and len(str(data)) >= _SHORTEST_SECRET:
+def _secrets(data: Any, masked: Any) -> Iterator[str]:
+    """The values that masking took out."""
+    if isinstance(data, dict):
+        for key, item in data.items():
+            yield from _secrets(item, masked if masked == REDACTED else masked.get(key))
+    elif isinstance(data, list):
+        for position, item in enumerate(data):
+            yield from _secrets(item, masked if masked == REDACTED else masked[position])
+    elif masked == REDACTED and isinstance(data, str | int) and not isinstance(data, bool):
         yield str(data)
-    elif isinstance(redacted, dict):
-        for key in redacted:
-            yield from _secrets(data[key], redacted[key])

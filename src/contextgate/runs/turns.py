@@ -16,24 +16,23 @@ class Turn:
         self._run = run
 
     def __enter__(self) -> ExitStack:
-        self._begin()
         self._stack = ExitStack()
-        self._stack.callback(self._run.meter.end_turn)
+        self._begin(self._stack)
         return self._stack
 
     def __exit__(self, *exception: Any) -> None:
         self._stack.__exit__(*exception)
 
     async def __aenter__(self) -> AsyncExitStack:
-        await OnLoop().store(self._begin)
-        self._async_stack = AsyncExitStack()
-        self._async_stack.callback(self._run.meter.end_turn)
+        async with AsyncExitStack() as stack:  # a cancellation here must not leave the turn open
+            await OnLoop().store(self._begin, stack)
+            self._async_stack = stack.pop_all()
         return self._async_stack
 
     async def __aexit__(self, *exception: Any) -> None:
         await self._async_stack.__aexit__(*exception)
 
-    def _begin(self) -> None:
+    def _begin(self, stack: ExitStack | AsyncExitStack) -> None:
         run = self._run
         run.start()
         if run.meter.turn:
@@ -45,3 +44,4 @@ class Turn:
         except LimitExceeded as error:
             run.log("limit", {"error": compact_error(error)}, outcome="refused", summary=error.message)
             raise
+        stack.callback(run.meter.end_turn)
