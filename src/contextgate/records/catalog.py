@@ -5,6 +5,7 @@ A catalog depends on the record files alone, so changes to other files, and new 
 
 import hashlib
 import posixpath
+import re
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -16,7 +17,7 @@ from contextgate import config
 from contextgate.errors import InvalidInput
 from contextgate.models import Problem, Status
 from contextgate.records.cache import Cache
-from contextgate.records.discovery import Source, is_agent_rule, package_of
+from contextgate.records.discovery import Source, is_agent_rule, may_hold_rules, package_of
 from contextgate.records.mentions import MAX_MENTIONS, Mention, unpack
 from contextgate.records.parsing import Entry, parse
 from contextgate.records.patterns import clean_pattern, fixed_part
@@ -27,7 +28,8 @@ from contextgate.text import decode
 KEY_PARTS = 6
 
 _KEPT = 4
-_BATCH = 5000
+_BATCH = 1000
+_RULE_FIELD = re.compile(rb"\b(?:kind\W{1,9}rul|(?:effect|tools)[\"' ]{0,9}[:=])", re.IGNORECASE)
 
 
 def key_for(path: str) -> str:
@@ -179,18 +181,16 @@ def _entries(tree: Tree, sources: list[Source], earlier: Catalog | None) -> list
 
 
 def _entry(source: Source, content: bytes | InvalidInput, version: str) -> Entry:
-    if isinstance(content, InvalidInput):  # with no version, it is tried again next time
-        return Entry(
-            source.file, version if content.details.get("lasting") else "", source.kind, error=str(content)
-        )
+    """A broken file's entry has the kind `rule` if it may be one, and no version if a retry may help."""
+    file, kind, _ = source
+    if isinstance(content, InvalidInput):
+        version = version if content.details.get("lasting") else ""
+        return Entry(file, version, "rule" if may_hold_rules(file) else kind, error=str(content))
     try:
-        return parse(decode(content, source.file), source.file, source.kind, version)
+        return parse(decode(content, file), file, kind, version)
     except InvalidInput as error:
-        is_rule = any(
-            word in content.replace(b"\0", b"").lower() for word in (b"kind: rule", b"effect:", b"tools:")
-        )
-        kind = "rule" if is_rule and source.kind != "skill" else source.kind
-        return Entry(source.file, version, kind, error=str(error))
+        may_be_rule = kind != "skill" and _RULE_FIELD.search(content.replace(b"\0", b""))
+        return Entry(file, version, "rule" if may_be_rule else kind, error=str(error))
 
 
 def _build(digest: str, entries: list[Entry], links: Mapping[str, Sequence[str]]) -> Catalog:

@@ -124,6 +124,11 @@ def _doubts(snapshot: Snapshot) -> Iterator[Diagnosis]:
     for record, entry in zip(snapshot.catalog.ids, snapshot.catalog.entries, strict=True):
         for doubt in entry.doubts:
             yield Diagnosis("doubtful_field", "warning", f"{entry.file}: {doubt}", record, entry.file)
+        if entry.kind == "rule" and not entry.rule:
+            message = (
+                f"{entry.file} has no `tools` and `effect`, so the model reads it and nothing enforces it."
+            )
+            yield Diagnosis("unenforced_rule", "warning", message, record, entry.file)
     accounted = {entry.file for entry in snapshot.catalog.entries} | {file for file, _ in snapshot.problems}
     for file in snapshot.tree.under(HOME_FOLDER + "/"):
         is_document = is_markup(file) or file.lower().endswith(_DOCUMENTS)

@@ -83,12 +83,14 @@ def is_native(file: str) -> bool:
     return file.lower().startswith(HOME_FOLDER + "/")
 
 
+def is_record(file: str) -> bool:
+    """Whether a file at this path is read with no configuration."""
+    return _kind(file, []) is not None
+
+
 def may_hold_rules(path: str) -> bool:
-    """Whether a path that cannot be read at all is, by its place, a rule or a folder of them."""
-    return (
-        _plain(path) in (HOME_FOLDER, f"{HOME_FOLDER}/rules")
-        or _folder_kind(path.rpartition("/")[0]) == "rule"
-    )
+    """Whether a path that cannot be read at all may, by its place, be a rule or a folder of them."""
+    return is_native(path + "/") and _folder_kind(path) in ("decision", "rule")
 
 
 def is_agent_rule(file: str) -> bool:
@@ -121,12 +123,8 @@ def is_markup(path: str) -> bool:
 
 def _is_bundled_skill(path: str) -> bool:
     """Whether the file is a skill with a folder of its own, in which other files are its resources."""
-    return (
-        path.lower().endswith("/skill.md")
-        and is_native(path)
-        and not path.lower().endswith("skills/skill.md")
-        and path.count("/") > 1
-    )
+    *folders, name = path.lower().split("/")
+    return name == "skill.md" and len(folders) > 1 and folders[-1] != "skills"
 
 
 def _plain(name: str) -> str:
@@ -137,7 +135,11 @@ def _kind(path: str, include: list[str]) -> Kind | None:
     folder, _, name = path.rpartition("/")
     name = _plain(name.rpartition(".")[0])
     kind = _folder_kind(folder)
-    if name == "skill" and (kind or _AGENT_SKILLS.search(path.lower())) and not _is_foreign(folder):
+    if (
+        name == "skill"
+        and (kind or _AGENT_SKILLS.search(path))
+        and not _is_foreign(folder.partition("skills/")[0])
+    ):
         return "skill"
     if kind is None and include and any(covers(pattern, path) for pattern in include):
         kind = _kind_named_by(_plain(folder).split("/")) or "decision"

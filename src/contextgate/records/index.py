@@ -142,9 +142,9 @@ class Index:
     def rules(self) -> list[Record]:
         """The rules in force. Raises if a file that cannot be read might be one."""
         with self._open() as snapshot:
-            broken = {entry.file for entry in snapshot.catalog.unused if entry.kind == "rule"}
+            is_rule = {entry.file: entry.kind == "rule" for entry in snapshot.catalog.unused}
             for problem in snapshot.problems:
-                if problem.file in broken or may_hold_rules(problem.file):
+                if is_rule.get(problem.file, may_hold_rules(problem.file)):
                     raise InvalidInput(
                         f"A record that may be a rule cannot be read. {problem.message}", file=problem.file
                     )

@@ -92,7 +92,7 @@ def parse(text: str, file: str, kind: Kind, version: str = "") -> Entry:
         date=_date(stated, fields, file),
         paths=_paths(front, file),
         forbid=[_checked(pattern, file) for pattern in _texts(front, "forbid", file)],
-        rule=_rule(front, file) if kind == "rule" else None,
+        rule=_rule(front, body, file) if kind == "rule" else None,
         aliases=flatten(front.get("aliases")),
         successors=successors,
         predecessors=_references(stated, fields, "supersedes") + predecessors_in(all_status_text),
@@ -210,17 +210,18 @@ def _repeats(pattern: str) -> int:
     return longest
 
 
-def _rule(front: dict[str, Any], file: str) -> list[Any]:
+def _rule(front: dict[str, Any], body: str, file: str) -> list[Any] | None:
+    """None for a rule in words alone, which the model reads and nothing enforces."""
+    if front.keys().isdisjoint(_RULE_KEYS) and not re.search(r"(?im)^effect ?:", body):
+        return None
     tools = split_list("\n".join(_texts(front, "tools", file)))
-    when = " ".join(_texts(front, "when", file)).strip()
+    when = " ".join(_texts(front, "when", file)).strip() if "when" in front else "true"
     effect = _text(front.get("effect")).strip().lower()
-    example = (
-        "A rule has `tools: [refund]`, `when: args.amount > 100` (or `true`) and `effect: deny` or `approve`."
-    )
     for key, value in zip(_RULE_KEYS, (tools, when, effect), strict=True):
         if not value:
-            raise InvalidInput(f"The rule {file} has no `{key}`.", example)
-    if isinstance(front["when"], list):
+            example = "Give `tools: [refund]`, `when: args.amount > 100` and `effect: deny` or `approve`."
+            raise InvalidInput(f"The rule {file} has no `{key}` in its front matter.", example)
+    if isinstance(front.get("when"), list):
         raise InvalidInput(f"`when` in the rule {file} is a list.", "Join the conditions with && or ||.")
     if effect not in ("deny", "approve"):
         raise InvalidInput(f"The rule {file} has the unknown effect `{effect:.80}`.", "Use deny or approve.")

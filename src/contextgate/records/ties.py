@@ -178,7 +178,8 @@ class Ties:
         if self._tree.ending_in(reading):  # not gone, but ambiguous
             return [reading] if "/" in reading else []
         gone = self.moves.ending_in(reading)
-        return [path for path in gone if len(gone) == 1 or path in (reading, package + reading)]
+        is_one_file = len({frozenset(self.moves.onward(path, path)) for path in gone}) == 1
+        return [path for path in gone if is_one_file or path in (reading, package + reading)]
 
     def _package(self, record: int, package: str) -> Tie:
         return Tie(

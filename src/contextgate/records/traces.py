@@ -3,8 +3,9 @@
 import re
 
 from contextgate.records.markup import Document
-from contextgate.records.mentions import Mention, find_mentions
+from contextgate.records.mentions import find_mentions
 from contextgate.records.places import Places
+from contextgate.records.ties import MAX_FOLDER_FILES
 from contextgate.records.tree import Tree
 
 MAX_CHARACTERS = 2_000_000
@@ -32,7 +33,9 @@ def paths_in(text: str, tree: Tree, places: Places) -> list[str]:
         is_from_elsewhere = mention.form == "path" and mention.text.startswith("/")
         named = places.find(mention) if mention.form != "class" else []
         found += named or (_frame(mention.text, tree, places) if is_from_elsewhere else [])
-    return list(dict.fromkeys(path for path in found if not path.endswith("/") or tree.size(path) <= 50))
+    return list(
+        dict.fromkeys(path for path in found if not path.endswith("/") or tree.size(path) <= MAX_FOLDER_FILES)
+    )
 
 
 def _frame(frame: str, tree: Tree, places: Places) -> list[str]:
@@ -48,6 +51,6 @@ def _frame(frame: str, tree: Tree, places: Places) -> list[str]:
         tail = "/".join(parts[start:])
         if tail in tree:
             return [tail]
-        if (start == 0 or "/" in tail) and (found := places.find(Mention("path", tail))):
-            return [path for path in found if path.lower().endswith(tail.lower())]
+        if (start == 0 or "/" in tail) and len(found := tree.ending_in(tail)) == 1:
+            return found
     return []

@@ -9,6 +9,7 @@ from pathlib import Path
 from contextgate.errors import InvalidInput, NotFound, suggest
 from contextgate.models import Kind, Record
 from contextgate.paths import relative
+from contextgate.records.discovery import is_record
 from contextgate.records.index import Index
 from contextgate.records.parsing import KINDS, parse
 from contextgate.records.patterns import clean_pattern
@@ -41,8 +42,7 @@ def write_record(
         return index.get(file)
     except NotFound:
         raise InvalidInput(
-            f"{file} was written, but is not read as a record.",
-            "Do not name it like a README or a template, and see that [records] does not exclude it.",
+            f"{file} was written, but is not read.", "See `exclude` under [records]."
         ) from None
 
 
@@ -67,6 +67,8 @@ def compose(
     if not isinstance(name, str) or not _NAME.fullmatch(name):
         raise InvalidInput(f"{name!r:.80} cannot name a record.", "Use letters, digits, `-`, `_` and `.`.")
     file = f"{HOME_FOLDER}/{_FOLDERS[kind]}{name.removesuffix('.md')}.md"
+    if not is_record(file):
+        raise InvalidInput(f"{file} would be taken for a README or a template.", "Choose another name.")
     patterns = [clean_pattern(relative(path, root)) for path in paths]
     front = {"id": "", "kind": kind, "status": "accepted", "date": "", "paths": patterns, **(fields or {})}
     header = "".join(f"{key}: {_yaml(value)}\n" for key, value in front.items() if value)

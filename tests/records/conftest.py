@@ -1,0 +1,31 @@
+import pytest
+
+from contextgate.workflow.workspace import Workspace
+
+
+@pytest.fixture
+def open_index():
+    """Opens a folder's index, as a new process would."""
+    opened = []
+
+    def open_(folder):
+        opened.append(Workspace(folder))
+        return opened[-1].index
+
+    yield open_
+    for workspace in opened:
+        workspace.close()
+
+
+@pytest.fixture
+def indexed(repo, open_index):
+    """Commits the files and gives a new index of the repository."""
+
+    def commit_and_open(files):
+        # Too many files for a small commit, which would link each record to all the others.
+        repo.commit(
+            "Add files", files | {f"padding/{number}": repo.git("count-objects") for number in range(25)}
+        )
+        return open_index(repo)
+
+    return commit_and_open

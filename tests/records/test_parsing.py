@@ -1,0 +1,207 @@
+from contextlib import suppress
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from contextgate.errors import InvalidInput
+from contextgate.records.parsing import parse, summary_of
+from contextgate.records.summary import MAX_BYTES
+from contextgate.text import decode
+from tests.support.repo import record
+
+
+def read(text, file="docs/adr/0007-no-retry.md", kind="decision"):
+    return parse(text, file, kind)
+
+
+def summary(text, file="docs/adr/0007-no-retry.md", kind="decision"):
+    return summary_of(text, read(text, file, kind))
+
+
+DIALECTS = {
+    "nygard.md": "# No retry\n\nDate: 2024-03-05\n\n## Status\n\nAccepted\n\n## Decision\n\nTake a lock.\n",
+    "madr2.md": "# No retry\n\n* Status: accepted\n* Date: 2024-03-05\n\n## Decision Outcome\n\nTake a lock.",
+    "madr4.md": "---\nstatus: accepted\ndate: 2024-03-05\n---\n# No retry\n\n## Decision Outcome\n\nTake a lock.",
+    "toml.md": '+++\ntitle = "No retry"\nstatus = "Accepted"\ndate = 2024-03-05\n+++\nTake a lock.',
+    "bold.md": "# No retry\n\n**Status:** Approved\n**Date**: March 5, 2024\n\n**Decision:** Take a lock.",
+    "setext.md": "No retry\n========\n\nDate: 5 March 2024\n\nStatus\n------\nAccepted\n\nDecision\n--------\nTake a lock.",  # noqa: E501
+    "across.md": "| Status | Date |\n|:--|--|\n| Accepted | 2024-03-05 |\n\n## Decision\n\nTake a lock.",
+    "down.md": "# No retry\n\n| | |\n|--|--|\n| **Status** | Accepted |\n| Date | 05.03.2024 |\n\nTake a lock.",
+    "changelog.md": "# No retry\n## Changelog\n- 2024-03-05: rejected the draft\n- 2023-01-01: begun\n"
+    "## Decision\nTake a lock.\n## Status\nAccepted",
+    "japanese.md": "# No retry\n\n日付: 2024年3月5日\n\n## ステータス\n\n承認済み\n\n## 決定\n\nTake a lock.",
+    "sections.rst": "No retry\n########\n\n:Date: 2024-03-05\n\nStatus\n******\n\n**Accepted**\n\n"
+    "Decision\n********\n\n.. include:: /etc/passwd\n\nTake a lock.\n\n.. code-block:: py\n\n   Status: no\n",
+    "fields.rst": "========\nNo retry\n========\n\n:Status: Accepted\n:Date: 2024-03-05\n\nTake a lock.",
+    "sections.adoc": "= No retry\n\nDate: 2024-03-05\n\n== Status\n\nAccepted\n\n== Decision\n\n"
+    "include::/etc/passwd[]\nTake a lock.\n\n[source,sql]\n----\n== Not a heading\n----\n",
+}
+
+
+@pytest.mark.parametrize("name", DIALECTS)
+def test_every_dialect_gives_the_same_record(name):
+    file = "docs/adr/0007-no-retry." + name.partition(".")[2]
+    entry = read(DIALECTS[name], file)
+    assert (entry.title, entry.status, entry.date) == ("No retry", "accepted", "2024-03-05")
+    assert summary(DIALECTS[name], file) == "Take a lock."
+
+
+@pytest.mark.parametrize(
+    ("words", "status"),
+    [
+        ("Partially Accepted", "accepted"),
+        ("accepted; supersedes ADR-3", "accepted"),
+        ("Accepted\n\nSuperseded by [9. Queue](0009-queue.md)", "superseded"),
+        ("~~Accepted~~ Deprecated", "deprecated"),
+        ("Proposed → Accepted", "accepted"),
+        ("**Provisional**\n\nImplemented by: a pull request", "proposed"),
+        ("- 2020-01-01 Proposed\n- 2020-02-01 Accepted", "accepted"),
+        ("- [ ] Accepted\n- [x] In Review", "proposed"),
+        ("Not accepted", "rejected"),
+        ("Reverted", "rejected"),
+        ("Abgelehnt", "rejected"),
+        ("{Deprecated|Declined|Accepted|Proposed}", "unknown"),
+    ],
+)
+def test_status_words(words, status):
+    assert read(f"# T\n\n## Status\n\n{words}\n").status == status
+
+
+@pytest.mark.parametrize(
+    "text", ["[status]: https://x.org/rejected", "```\nstatus: rejected\n```", "<!--\nStatus: rejected\n-->"]
+)
+def test_what_only_looks_like_a_status(text):
+    assert read(f"# T\n\n{text}\n").status == "unknown"
+
+
+def test_a_folder_can_give_the_status():
+    assert read("# T", "docs/proposals-rejected/cache.md").status == "rejected"
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "paths: [src/a b.py, 'src/w/**']",
+        "Paths: src/a b.py, src/w/**",
+        "PATHS:\n\t- /src/a b.py\n\t- ./src/w/**",
+        'paths: ["src\\a b.py", "src\\\\w\\\\**"]',
+        'globs: "src/a b.py", "src/w/**"',
+        "applyTo: 'src/a b.py,src/w/**'",
+        "affects:\n- {type: path, pattern: src/a b.py}\n- src/w/**\n- the billing team",
+    ],
+)
+def test_paths_as_people_write_them(header):
+    assert read(f"---\n{header}\n---\n# T").paths == ["src/a b.py", "src/w/**"]
+
+
+@pytest.mark.parametrize(
+    ("value", "paths"),
+    [
+        ("**/*.{ts,tsx}, *.py", ["**/*.{ts,tsx}", "*.py"]),
+        ("[**/*.py, src/*.{c,h}]", ["**/*.py", "src/*.{c,h}"]),
+        ("[app/[id]/page.tsx]", ["app/[id]/page.tsx"]),
+    ],
+)
+def test_globs_need_no_quotes(value, paths):
+    assert read(f"---\npaths: {value}\n---\n").paths == paths
+
+
+def test_values_stay_as_written():
+    entry = read("---\nid: 0012\ntitle: ADR 12: No\nforbid: [\"\\bretry\\b\", 'a,b']\n---\n")
+    assert (entry.id, entry.title, entry.forbid) == ("0012", "ADR 12: No", [r"\bretry\b", "a,b"])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+def test_encodings_and_line_ends(encoding):
+    text = record("Café", paths="[src/é.py]")
+    assert read(decode(text.replace("\n", "\r\n").encode(encoding), "f")) == read(text)
+
+
+BOMB = "a: &a [x, x, x, x, x, x, x, x]\n" + "".join(
+    f"{new}: &{new} [{', '.join([f'*{old}'] * 8)}]\n" for old, new in zip("abcdefgh", "bcdefghi", strict=True)
+)
+
+
+@pytest.mark.parametrize(
+    ("header", "cause"),
+    [
+        ("paths: [src/a.py", "not valid YAML"),
+        ("paths: [../secret]", "outside the repository"),
+        ("paths: {a: b}", "must be text"),
+        ("paths: [a]\nPaths: [b]", "two spellings"),
+        ("kind: decison", "Did you mean `decision`"),
+        ("id: commit:abc", "cannot be cited"),
+        ("forbid: ['(']", "regular expression"),
+        ("forbid: ['((a{999}){999}){999}']", "too large"),
+        ("kind: rule\ntools: [refund]\nwhen: 'true'", "has no `effect`"),
+        ("tools: refund\nwhen: 'true'\neffect: block", "unknown effect"),
+        ("kind: note\ntools: refund\nwhen: 'true'\neffect: deny", "kind: rule"),
+        ("a: " + "[" * 500 + "]" * 500, "levels deep"),
+        (BOMB, "expands to"),
+    ],
+)
+def test_a_broken_record_names_its_file_and_the_cause(header, cause):
+    with pytest.raises(InvalidInput, match=r"records/x\.md") as caught:
+        read(f"---\n{header}\n---\n# T", "records/x.md")
+    assert cause in str(caught.value)
+
+
+def test_front_matter_must_end_but_a_rule_line_is_not_front_matter():
+    with pytest.raises(InvalidInput, match="never ends"):
+        read("---\npaths: [a]\n# T")
+    assert read("---\n\n# T\n\nSome text.\n\n---\nMore").title == "T"
+
+
+def test_a_slip_under_an_unread_key_is_forgiven_outside_records():
+    text = '---\nauthors:\n  * "@a"\n - b: [\nstatus: rejected\n---\n# T'
+    assert read(text).status == "rejected"
+    with pytest.raises(InvalidInput):
+        read(text, "records/x.md")
+
+
+def test_a_rule():
+    entry = read("---\ntools: refund, pay\nwhen: args.amount > 5\neffect: Approve\n---\n", "records/x.md")
+    assert (entry.kind, entry.rule) == ("rule", [["refund", "pay"], "args.amount > 5", "approve"])
+
+
+def test_commits_that_a_record_names():
+    text = "---\nreverts: [1234567]\n---\nAdded in aaaa111. It was reverted in `bbbb222`. Removed by hand."
+    assert read(text).commits == ["1234567", "bbbb222"]
+
+
+def test_a_summary_is_the_decision_and_why_and_not_the_opening():
+    text = f"# T\n\n{'Filler. ' * 300}\n\n## Context\n\nTwo [writers](x.md) raced.\n\n## Decision\n\n"
+    text += "We chose a lock, because\n\n* it is simple\n* it **works**\n\n```py\nlock()\n```"
+    assert summary(text) == "We chose a lock, because: it is simple. it works.\nWhy: Two writers raced."
+
+
+def test_summaries_of_other_records():
+    incident = "# T\n## Summary\nOrders doubled.\n## Timeline\nNoon.\n## Root cause\nA retry."
+    assert summary(incident, kind="incident") == "Orders doubled.\nCause: A retry."
+    rejected = "# T\n## Status\nRejected: it hid a race.\n## Decision\nRetry."
+    assert summary(rejected) == "Status: Rejected: it hid a race.\nRetry."
+    assert summary("---\nname: x\ndescription: Deploys.\n---\nSteps.", kind="skill") == "Deploys."
+
+
+FRAGMENTS = [
+    *("---\n", "+++\n", "# ", "## Decision\n", "## Context\n", "## Status\n", "```", "``", "::\n", "====\n", "| "),
+    *("paths: ", "status: ", "forbid: ", "kind: rule\n", "superseded by ", "[", "]", "(", ")", "{", "*", "\n", " "),
+    *("src/a.py", "../", "https://x.org/a/b/blob/c/", "\\", "%00", "<!--", "決定。" * 90, "word " * 90, "\t", "."),
+]  # fmt: skip
+
+
+@given(st.lists(st.sampled_from(FRAGMENTS) | st.text(max_size=8)), st.sampled_from(["md", "rst", "adoc"]))
+def test_any_text_is_read_or_refused_and_its_summary_is_short(pieces, extension):
+    text = "".join(pieces)
+    with suppress(InvalidInput):
+        entry = read(text, f"records/x.{extension}")
+        assert entry.title
+        assert len(summary_of(text, entry).encode()) <= MAX_BYTES * 1.3
+
+
+@given(st.lists(st.from_regex(r"[a-zé]{1,5}( [a-z])?(/[a-z]{1,4}){0,2}\.py", fullmatch=True), unique=True))
+def test_a_list_of_paths_reads_the_same_in_any_style(paths):
+    flow, comma = f"[{', '.join(paths)}]", ",".join(paths).replace("/", "\\")
+    block = "".join(f"\n  - /{path}" for path in paths)
+    assert [read(record(paths=style)).paths for style in (flow, comma, block)] == [paths] * 3
