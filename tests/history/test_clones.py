@@ -80,6 +80,17 @@ def test_an_open_view_survives_the_loss_of_the_cache(repo, look):
     assert ids(view.links(DB)) == [id_of(revert)]
 
 
+@pytest.mark.parametrize(
+    "damage",
+    ["commits SET parents = 5", "tips SET reach = x'00'", "commits SET time = 'x'"],
+)
+def test_nonsense_in_a_row_is_read_again_from_git(repo, look, damage):
+    revert = reverted_retry(repo)
+    look(repo).record(revert)
+    look.caches[0].run(lambda db: db.execute(f"UPDATE {damage}"))
+    assert ids(look(repo).reintroduced(CHANGE, {})) == [id_of(revert)]
+
+
 def test_processes_share_the_work_and_a_warm_one_starts_no_git(repo):
     revert = reverted_retry(repo)
 

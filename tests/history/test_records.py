@@ -4,7 +4,6 @@ import pytest
 
 from contextgate.errors import NotFound
 from contextgate.git.repository import Repository
-from contextgate.records.history.view import LINKED_FIXES
 from tests.history.story import DB, PLAIN, REASON, RETRYING, id_of, ids, reverted_retry
 
 
@@ -18,7 +17,8 @@ def test_a_revert_is_a_record_with_its_reason_and_its_lines(repo, look):
         "history",
         False,
     )
-    assert link.record.summary == f'Revert "Retry the order write". {REASON}'
+    gist = f"It removed `for attempt in range(3):` and more from {DB}."
+    assert link.record.summary == f'Revert "Retry the order write". {REASON} {gist}'
     assert REASON in link.record.text
     assert "-    for attempt in range(3):" in link.record.text
     assert ids(look(repo).links("src/")) == ids(look(repo).links("./")) == [id_of(revert)]
@@ -33,7 +33,7 @@ def test_reverts_come_first_and_fixes_are_capped(repo, look):
     fixes = [
         repo.commit(f"Fix hang {n}\n\nThe pool was closed too late.", {DB: PLAIN * n}) for n in (2, 3, 4)
     ]
-    expected = [revert, removal, *fixes[::-1]][: 1 + LINKED_FIXES]
+    expected = [revert, removal, fixes[2], fixes[1]]
     assert ids(look(repo).links(DB)) == [id_of(sha) for sha in expected]
 
 

@@ -53,7 +53,10 @@ def commits_in(repository: Repository, revisions: Sequence[str]) -> list[str]:
 
 
 def read_entries(repository: Repository, commits: Sequence[str]) -> list[Entry]:
-    """In the order given. Newest first is the fastest, since git stores old trees as changes to new ones."""
+    """In the order given. Newest first is the fastest, since git stores old trees as changes to new ones.
+
+    A commit's id may be followed by a space and the parent to compare it with, which a merge needs.
+    """
     listing = (*_EVERY_COMMIT, "-z", "--raw", "--no-abbrev", "--no-renames", *_FORMAT)
     try:
         with plumbing(repository, *listing, lines=commits) as output:
@@ -63,7 +66,7 @@ def read_entries(repository: Repository, commits: Sequence[str]) -> list[Entry]:
             raise
         # Without the trees of past commits, only their messages are known.
         messages = ("log", "--no-walk=unsorted", "--stdin", "-z", "--no-patch", *_FORMAT)
-        with plumbing(repository, *messages, lines=commits) as output:
+        with plumbing(repository, *messages, lines=(line.split()[0] for line in commits)) as output:
             data = output.read()
     return list(_entries(data))
 
@@ -123,14 +126,14 @@ def read_patches(
                 yield patch
     if not left:
         return
-    for entry, readable, unread in _lacking(repository, list(left), only):
+    for entry, readable, unread in _lacking(repository, list(map(" ".join, left.items())), only):
         one = {entry.sha: left.pop(entry.sha)}
         patches = _diff(repository, one, _literally(readable[:MAX_PATHSPECS])) if readable else ()
         yield Patch(entry.sha, [file for patch in patches for file in patch.files], unread)
     try:
         yield from _diff(repository, left, pathspecs)
     except GitError:
-        if not repository.is_partial:  # there, it is a merge or a tree whose content was never fetched
+        if not repository.is_partial:  # there, the trees may be missing too
             raise
 
 

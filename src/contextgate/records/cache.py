@@ -14,7 +14,7 @@ from contextgate import __version__
 
 T = TypeVar("T")
 
-FORMAT = 2  # raise it when a table, or the meaning of a stored value, changes within a release
+FORMAT = 3  # raise it when a table, or the meaning of a stored value, changes within a release
 BUSY_TIMEOUT_S = 20
 
 _ENTRIES = "CREATE TABLE IF NOT EXISTS entries (space, key, value, checksum, PRIMARY KEY (space, key));"
@@ -67,7 +67,7 @@ class Cache:
             for remedy in (self._discard, self._move_to_memory):
                 try:
                     return self._attempt(work, schema)
-                except sqlite3.DatabaseError as error:
+                except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
                     is_busy = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY
                     self._move_to_memory() if is_busy else remedy()
             return self._attempt(work, schema)

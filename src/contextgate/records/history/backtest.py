@@ -45,16 +45,19 @@ def _matches(
     store: Store, commits: Mapping[str, Commit], parents: Mapping[str, str], undone: Sequence[Undone]
 ) -> dict[Undone, dict[str, Match]]:
     found: dict[Undone, dict[str, Match]] = defaultdict(dict)
-    by_clue: dict[int | str, list[Undone]] = defaultdict(list)
+    by_mark, by_name = defaultdict(list), defaultdict(list)
     for one in undone:
-        for clue in (*one.removal.marks, *one.removal.named_files):
-            by_clue[clue].append(one)
+        for mark in one.removal.marks:
+            by_mark[mark].append(one)
+        for name in one.removal.named_files:
+            by_name[name].append(one)
     progress = Progress("Backtest", len(parents))
     for patch in read_patches(store.repository, parents, without=NOT_CODE):
         addition, position = Addition(patch.files), commits[patch.sha].position
-        clues = [*filter(by_clue.__contains__, addition.marks), *addition.by_name]
-        for one in {one for clue in clues for one in by_clue.get(clue, ()) if one.commit.position < position}:
-            if match := one.match(addition):
+        suspects = {one for mark in by_mark.keys() & addition.marks for one in by_mark[mark]}
+        suspects.update(one for name in addition.by_name for one in by_name.get(name, ()))
+        for one in suspects:
+            if one.commit.position < position and (match := one.match(addition)):
                 found[one][patch.sha] = match
         progress.advance()
     return found

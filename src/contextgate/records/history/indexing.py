@@ -1,80 +1,29 @@
-"""Brings commits into the cache, each once, and works out which of them a given commit reaches.
+"""Reads commits from git into the cache, each once."""
 
-Rows are only ever added, parents first, so a stored commit's ancestors are all stored too.
-"""
-
-import hashlib
-import os
 import sqlite3
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from posixpath import basename
 
 from contextgate.git.log import BATCH, Entry, ancestors, read_entries
 from contextgate.git.repository import Repository
 from contextgate.records.cache import select_in
-from contextgate.records.history.messages import MAX_MESSAGE, Sort, classify
+from contextgate.records.history.messages import MAX_MESSAGE, Sort
 from contextgate.records.history.moves import Move, find_moves
 from contextgate.records.history.progress import Progress
+from contextgate.records.history.sorting import classify
+from contextgate.records.history.tables import to_column
 
 SMALL_COMMIT = 20  # files
 READERS = 2  # batches that git reads while Python stores another
-KEPT_TIPS = 64
 MAX_TIME = 253_402_214_400  # the last day that datetime can hold
-
-# `position` is the commit's time, pushed past its parents', so that every clone orders commits alike.
-SCHEMA = """
-CREATE TABLE IF NOT EXISTS commits (
-    n INTEGER PRIMARY KEY, era, sha, position, time, parents, message, sort, files, UNIQUE (era, sha));
-CREATE INDEX IF NOT EXISTS commits_by_sort ON commits (sort) WHERE sort > 0;
-CREATE TABLE IF NOT EXISTS touches (path, n, status, PRIMARY KEY (path, n)) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS moves (new, n, old, old_name, is_split, PRIMARY KEY (new, n, old)) WITHOUT ROWID;
-CREATE INDEX IF NOT EXISTS moves_by_old ON moves (old);
-CREATE INDEX IF NOT EXISTS moves_by_old_name ON moves (old_name);
-CREATE TABLE IF NOT EXISTS tips (era, sha, reach, UNIQUE (era, sha));
-"""
-_KEPT = "SELECT reach FROM tips WHERE era = ? AND sha = ?"
 
 _Read = tuple[list[Entry], list[Move]]
 
 
-def to_column(path: str) -> str:
-    """A file's name need not be UTF-8, and SQLite's text must be: keep each byte as a character."""
-    return path if path.isascii() else os.fsencode(path).decode("latin-1")
-
-
-def from_column(text: str) -> str:
-    return text if text.isascii() else os.fsdecode(text.encode("latin-1"))
-
-
-def era_of(repository: Repository) -> str:
-    """Names how much of history the clone holds. Once it is deepened, the same ids tell another story."""
-    if not (cut := repository.shallow_commits()) and not repository.is_partial:
-        return ""
-    return hashlib.sha256(f"{cut} {repository.is_partial}".encode()).hexdigest()[:8]
-
-
-def reach_of(db: sqlite3.Connection, repository: Repository, era: str, tip: str) -> bytes:
-    """A byte for each row of `commits`, which is 1 where `tip` reaches it. Indexes what is missing."""
-    if row := db.execute(_KEPT, (era, tip)).fetchone():
-        return bytes(row[0])
-    tips = {sha for (sha,) in db.execute("SELECT sha FROM tips WHERE era = ?", (era,))}
-    if not _positions(db, era, [tip]):
-        _index(db, repository, era, ancestors(repository, tip, tips))
-    reach = _walk(db, era, tip, tips)
-    with db:
-        latest = db.execute("REPLACE INTO tips VALUES (?, ?, ?)", (era, tip, reach)).lastrowid
-        db.execute("DELETE FROM tips WHERE rowid <= ? - ?", (latest, KEPT_TIPS))
-    return reach
-
-
-def _positions(db: sqlite3.Connection, era: str, commits: Sequence[str]) -> dict[str, int]:
-    return dict(
-        select_in(db, "SELECT sha, position FROM commits WHERE era = ? AND sha IN ({})", commits, era)
-    )
-
-
-def _index(db: sqlite3.Connection, repository: Repository, era: str, commits: Sequence[str]) -> None:
+def index(db: sqlite3.Connection, repository: Repository, era: str, tip: str, known: Iterable[str]) -> None:
+    """Store all that `tip` reaches. `known` are commits that are stored already."""
+    commits = ancestors(repository, tip, known)
     # Another process, or a run that was interrupted, may have stored some of them.
     stored = _positions(db, era, commits)
     commits = [sha for sha in commits if sha not in stored]
@@ -102,6 +51,12 @@ def _read_ahead(repository: Repository, batches: Sequence[Sequence[str]]) -> Ite
 def _read(repository: Repository, batch: Sequence[str]) -> _Read:
     entries = read_entries(repository, batch[::-1])
     return entries[::-1], list(find_moves(repository, entries))
+
+
+def _positions(db: sqlite3.Connection, era: str, commits: Sequence[str]) -> dict[str, int]:
+    return dict(
+        select_in(db, "SELECT sha, position FROM commits WHERE era = ? AND sha IN ({})", commits, era)
+    )
 
 
 def _store(db: sqlite3.Connection, era: str, entries: Sequence[Entry], moves: Sequence[Move]) -> None:
@@ -145,27 +100,3 @@ def _describe(entry: Entry) -> tuple[int, str, str, int, str]:
     files = to_column("\0".join([f.status + f.path for f in entry.files])) if is_small else ""
     time = min(max(entry.time, 0), MAX_TIME)
     return time, " ".join(entry.parents), entry.message[:MAX_MESSAGE], sort.value, files
-
-
-def _walk(db: sqlite3.Connection, era: str, tip: str, kept: set[str]) -> bytes:
-    """Mark the commit's ancestors, newest first, and take over what is known at any kept tip on the way."""
-    [last] = db.execute("SELECT n FROM commits WHERE era = ? AND sha = ?", (era, tip)).fetchone()
-    reach = bytearray(last + 1)
-    wanted = {tip}
-    rows = db.execute(
-        "SELECT n, sha, parents FROM commits WHERE n <= ? AND +era = ? ORDER BY n DESC", (last, era)
-    )
-    for n, sha, parents in rows:
-        if sha in wanted:
-            wanted.remove(sha)
-            known = sha in kept and db.execute(_KEPT, (era, sha)).fetchone()
-            if known:
-                merged = int.from_bytes(reach, "little") | int.from_bytes(known[0], "little")
-                reach[:] = merged.to_bytes(len(reach), "little")
-            elif not reach[n]:
-                reach[n] = 1
-                wanted.update(parents.split())
-            if not wanted:
-                break
-    rows.close()
-    return bytes(reach)

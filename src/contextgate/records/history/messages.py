@@ -1,4 +1,4 @@
-"""Tells from a commit's message whether it is worth remembering, and finds the reason in it."""
+"""Finds the subject, the reason and the reverted commits in a commit's message."""
 
 import re
 from enum import IntEnum
@@ -16,40 +16,15 @@ class Sort(IntEnum):
     REVERT = 4
 
 
-def _words(pattern: str) -> re.Pattern[str]:
+def words(pattern: str) -> re.Pattern[str]:
     return re.compile(rf"\b(?:{pattern})\b", re.IGNORECASE | re.VERBOSE)
 
 
-# What may come before the verb: "[tsdb]", "fix(db):", "PROJ-12", an emoji.
-_LABEL = re.compile(
-    r"\W{0,4} (\[[^\]]{1,40}\] | [\w./*,()\ -]{1,40}!?:(?=\s) | [a-z]{2,10}-\d+ | \#\d+) \W{0,4} | \W{1,4}",
-    re.IGNORECASE | re.VERBOSE,
-)
-# Contracts revert, transactions roll back and editors undo, so those words need the right company.
-_REVERTS = _words(r"""
-    (?:(?:partial(?:ly)?|partly|temporar(?:y|ily)|manually)\ )?
-    (?: revert(?:s|ed|ing)? (?!\ (?:if|when|on|unless|button|reason)\b)
-      | back(?:s|ed|ing)?\ ?out
-      | (?:undo|roll(?:s|ed|ing)?[ -]?back)
-        (?=\ ["'\#] | .{0,40}\b(?:commit\ [0-9a-f]{7}|change\b|accidental|previous))
-    )""")
-_MAY_UNDO = re.compile(r"revert|back|undo|re-?appl|re-?land")  # most subjects need no closer look
-_RELANDS = _words(r"re-?(?:appl(?:y|ied)|land(?:ed)?)|un-?revert|undo\ revert")
-_REMOVES = _words(r"""
-    remov(?:e[sd]?|ing)|drop(?:s|ped)?|delet(?:e[sd]?)|disabl(?:e[sd]?)|stop(?:s|ped)?|do\ not|don'?t|never
-    |no\ longer|get\ rid|turn\ off|(?:rip|take)\ (?:\S+\ ){0,4}out""")
-_FIXES = _words(r"(?:bug|hot)?fix(?:e[sd]|ing)?|avoid(?:s|ed)?|prevent(?:s|ed)?|work\ ?around|guard")
-_REMOVES_OR_FIXES = re.compile(f"{_REMOVES.pattern}|{_FIXES.pattern}", re.VERBOSE)
-_ROUTINE = _words(r"""
-    typos?|spelling|grammar|wording|docs?|documentation|docstrings?|javadoc|comments?|readme|changelog|links?
-    |lint(?:er|ing)?|flake8|flakes|pep8|checkstyle|style|format(?:ting)?|whitespace|indent(?:ation)?|warnings?
-    |unused|dead\ code|obsolete|imports?|bump|deps|clean\ ?up|merge|wip""")
-_CAUSE = _words(r"""
+CAUSE = words(r"""
     because|since|otherwise|due\ to|so\ that|as\ (?:it|they|this)|to\ (?:avoid|prevent)|caus(?:e[sd]|ing)
     |(?:leads?|led)\ to|result(?:s|ed)\ in|(?:it|which|that)\ (?:broke|breaks|hid|hides|masked|masks)""")
 _TARGET = re.compile(r"\brevert(?:s|ed|ing)?(?: of)?(?: commit)?:?\s+([0-9a-f]{7,64})\b", re.IGNORECASE)
 _GIT_REVERT = re.compile(r"This reverts commit\s+\w+(?:,\s+reversing\s+changes made to \w+)?\.?")
-_SQUASHED = re.compile(r"^(\* | *Revert \"|Squashed commit)", re.MULTILINE)
 _NOT_PROSE = re.compile(
     r"""(
         [a-z]+(-[a-z]+)+:\s | (refs?|cc|see|bug|issue|pr):?\s+\S+$ | \(cherry\ picked | conflicts:
@@ -64,59 +39,15 @@ def subject_of(message: str) -> str:
     return message.lstrip().partition("\n")[0].strip()
 
 
-def classify(message: str) -> Sort:
-    subject, _, body = message[:MAX_MESSAGE].strip().partition("\n")
-    subject = subject[:300]
-    if _MAY_UNDO.search(subject.lower()) and (sort := _undoing(subject)):
-        return sort
-    # A squash lists the messages of a whole branch, where a revert only took back the branch's own work.
-    if "This reverts commit" in body and not _SQUASHED.search(body):
-        return Sort.REVERT
-    if not _REMOVES_OR_FIXES.search(subject := subject.lower()):
-        return Sort.ROUTINE
-    if not (_explains(body) or _CAUSE.search(subject)) or _ROUTINE.search(subject):
-        return Sort.ROUTINE
-    if any(_REMOVES.match(rest) for rest in _without_labels(subject)):
-        return Sort.REMOVAL
-    return Sort.FIX if _FIXES.search(subject) else Sort.ROUTINE
-
-
-def _without_labels(subject: str) -> list[str]:
-    """The subject, and what is left of it as each label in front is taken off."""
-    stages = [subject]
-    while len(stages) < 4 and (label := _LABEL.match(stages[-1])):
-        stages.append(stages[-1][label.end() :])
-    return stages
-
-
-def _undoing(subject: str) -> Sort:
-    """A revert of a revert brings the code back, and a revert of that takes it out again."""
-    for rest in _without_labels(subject):
-        if _RELANDS.match(rest):
-            return Sort.RELAND
-        if verb := _REVERTS.match(rest):
-            undone = rest[verb.end() :].lstrip(" :\"'").removeprefix("the ")
-            return Sort.RELAND if _undoing(undone) is Sort.REVERT else Sort.REVERT
-    return Sort.ROUTINE
-
-
-def _explains(body: str) -> bool:
-    """Whether there is an explanation, as against a list of what was done."""
-    lines = _prose(body)
-    if any(line.startswith(("* ", "- ")) for line in lines[:1]):
-        return bool(_CAUSE.search(" ".join(lines)))
-    return sum(len(line.split()) for line in lines) >= 4
-
-
-def _prose(body: str) -> list[str]:
+def prose(body: str) -> list[str]:
     lines = map(str.strip, _GIT_REVERT.sub("", body).splitlines())
     return [line for line in lines if line and not _NOT_PROSE.match(line)]
 
 
 def reason(message: str) -> str:
     """The body without trailers and git's own words. A long one starts at the sentence that names a cause."""
-    text = " ".join(_prose(message[:MAX_MESSAGE].strip().partition("\n")[2]))
-    cause = _CAUSE.search(text)
+    text = " ".join(prose(message[:MAX_MESSAGE].strip().partition("\n")[2]))
+    cause = CAUSE.search(text)
     if cause and cause.start() > 250 and (stop := text.rfind(". ", 0, cause.start())) > 0:
         return text[stop + 2 :]
     return text

@@ -4,15 +4,15 @@ import logging
 import time
 from collections.abc import Sequence
 from dataclasses import asdict
-from typing import Any
+from typing import Any, NamedTuple
 
 from contextgate.git.log import fetch_contents, read_patches
 from contextgate.models import FileChange
-from contextgate.records.history.lines import is_code, is_test, telling
+from contextgate.records.history.lines import fold, is_code, is_test, telling
 from contextgate.records.history.matching import Removal
 from contextgate.records.history.progress import Progress
 from contextgate.records.history.store import Commit, Store
-from contextgate.text import printable
+from contextgate.text import one_line, printable
 
 logger = logging.getLogger("contextgate")
 
@@ -22,11 +22,17 @@ SHOWN_WIDTH = 160
 RETRY_S = 600  # when to look again for content that the clone lacked
 
 
-def excerpts(store: Store, commits: Sequence[Commit]) -> dict[str, str]:
-    """For each commit, the first few lines that it removed, as a diff shows them."""
+class Excerpt(NamedTuple):
+    """What a commit removed: in a sentence, and as the first few lines of a diff. Both may be empty."""
+
+    gist: str = ""
+    lines: str = ""
+
+
+def excerpts(store: Store, commits: Sequence[Commit]) -> dict[str, Excerpt]:
     found, missing = _cached(store, "excerpt", commits)
     found |= _read(store, missing, "excerpt")
-    return {sha: entry["value"] for sha, entry in found.items()}
+    return {sha: Excerpt(*entry["value"]) for sha, entry in found.items()}
 
 
 def removals(store: Store, commits: Sequence[Commit]) -> dict[str, Removal]:
@@ -67,9 +73,23 @@ def _read(store: Store, parents: dict[str, str], *parts: str) -> dict[str, Any]:
     return made[parts[-1]]
 
 
-def _excerpt(files: Sequence[FileChange]) -> str:
-    shown = []
+def _excerpt(files: Sequence[FileChange]) -> Excerpt:
     ranked = sorted((f for f in files if f.removed), key=lambda f: (not is_code(f.path), is_test(f.path)))
+    return Excerpt(_gist(ranked[:SHOWN_FILES]), _first_lines(ranked))
+
+
+def _gist(files: Sequence[FileChange]) -> str:
+    for file in files:
+        put_back = set(fold(line.text for line in file.added))
+        lines = telling(line.text for line in file.removed)
+        if gone := [line for line, folded in zip(lines, fold(lines), strict=False) if folded not in put_back]:
+            more = " and more" if len(gone) > 1 else ""
+            return f"It removed `{one_line(gone[0], 80)}`{more} from {one_line(file.path)}."
+    return ""
+
+
+def _first_lines(ranked: Sequence[FileChange]) -> str:
+    shown = []
     for file in ranked[:SHOWN_FILES]:
         lines = [line.text.rstrip() for line in file.removed if line.text.strip()]
         more = len(lines) - SHOWN_LINES

@@ -2,17 +2,21 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable
+import zlib
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 from contextgate.git.repository import Repository
 from contextgate.records.cache import Cache
-from contextgate.records.history.indexing import SCHEMA, era_of, from_column, reach_of, to_column
 from contextgate.records.history.messages import Sort, subject_of
+from contextgate.records.history.tables import SCHEMA, era_of, from_column, reach_of, to_column
 
-_COMMIT = "position, sha, time, parents, message, sort, files"
+T = TypeVar("T")
+
+# What comes of damage inside a row, which SQLite cannot see.
+_NONSENSE = (TypeError, ValueError, AttributeError, IndexError, OverflowError, zlib.error)
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,9 +65,8 @@ class Store:
         self.cache = cache
         self.tip = tip
         self.era = era_of(repository)
-        self._reach: tuple[sqlite3.Connection, bytes] | None = (
-            None  # row numbers mean nothing in another file
-        )
+        # Row numbers mean nothing in another file, so the reach is kept with its connection.
+        self._reach: tuple[sqlite3.Connection, bytes] | None = None
 
     def commits(self, shas: Iterable[str]) -> list[Commit]:
         listed = json.dumps(list(shas))
@@ -79,8 +82,7 @@ class Store:
         return self._commits("")
 
     def touches(self, path: str) -> list[Touch]:
-        rows = self._about("position, sha, path, status, sort", "touches", "path", path)
-        return [Touch(position, sha, from_column(name), *rest) for position, sha, name, *rest in rows]
+        return self._rows(_touch, "position, sha, path, status, sort", *_about("touches", "path", path))
 
     def moves_from(self, path: str) -> list[Move]:
         return self._moves("old", path)
@@ -92,26 +94,46 @@ class Store:
         return self._moves("old_name", name)
 
     def _moves(self, column: str, path: str) -> list[Move]:
-        rows = self._about("position, sha, old, new, is_split", "moves", column, path)
-        return [Move(at, sha, from_column(old), from_column(new), split) for at, sha, old, new, split in rows]
+        return self._rows(_move, "position, sha, old, new, is_split", *_about("moves", column, path))
 
     def _commits(self, condition: str, *values: object) -> list[Commit]:
-        return [_commit(*row) for row in self._rows(_COMMIT, condition, *values)]
+        return self._rows(_commit, "position, sha, time, parents, message, sort, files", condition, *values)
 
-    def _about(self, columns: str, table: str, column: str, path: str) -> list[Any]:
-        low = "" if path == "./" else to_column(path)
-        high = low + "\u0100" if path.endswith("/") else low
-        return self._rows(columns, f"JOIN {table} USING (n) WHERE {column} BETWEEN ? AND ?", low, high)
-
-    def _rows(self, columns: str, clauses: str, *values: object) -> list[Any]:
-        def select(db: sqlite3.Connection) -> list[Any]:
-            if self._reach is None or self._reach[0] is not db:
-                self._reach = db, reach_of(db, self.repository, self.era, self.tip)
-            reach = self._reach[1]
-            rows = db.execute(f"SELECT n, {columns} FROM commits {clauses}", values)
-            return sorted(row[1:] for row in rows if row[0] < len(reach) and reach[row[0]])
+    def _rows(self, make: Callable[..., T], columns: str, clauses: str, *values: object) -> list[T]:
+        def select(db: sqlite3.Connection) -> list[T]:
+            try:
+                reach = self._reach_in(db)
+                rows = db.execute(f"SELECT n, {columns} FROM commits {clauses}", values)
+                reached = sorted(row[1:] for row in rows if row[0] < len(reach) and reach[row[0]])
+                return [make(*row) for row in reached]
+            except _NONSENSE as error:
+                raise sqlite3.DatabaseError(f"index.db holds nonsense: {error!r}") from error
 
         return self.cache.run(select, SCHEMA)
+
+    def _reach_in(self, db: sqlite3.Connection) -> bytes:
+        def read(known: set[str]) -> None:
+            from contextgate.records.history.indexing import index  # a warm start is spared the import
+
+            index(db, self.repository, self.era, self.tip, known)
+
+        if self._reach is None or self._reach[0] is not db:
+            self._reach = db, reach_of(db, self.era, self.tip, read)
+        return self._reach[1]
+
+
+def _about(table: str, column: str, path: str) -> tuple[str, str, str]:
+    low = "" if path == "./" else to_column(path)
+    high = low + "\u0100" if path.endswith("/") else low
+    return f"JOIN {table} USING (n) WHERE {column} BETWEEN ? AND ?", low, high
+
+
+def _touch(position: int, sha: str, path: str, status: str, sort: int) -> Touch:
+    return Touch(position, sha, from_column(path), status, sort)
+
+
+def _move(position: int, sha: str, old: str, new: str, is_split: int) -> Move:
+    return Move(position, sha, from_column(old), from_column(new), bool(is_split))
 
 
 def _commit(position: int, sha: str, time: int, parents: str, message: str, sort: int, files: str) -> Commit:

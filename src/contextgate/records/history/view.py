@@ -15,16 +15,14 @@ from contextgate.records.history.backtest import Reland, relands_among
 from contextgate.records.history.lines import is_code
 from contextgate.records.history.matching import Addition, Match
 from contextgate.records.history.messages import Sort, reason
-from contextgate.records.history.removals import excerpts
+from contextgate.records.history.removals import Excerpt, excerpts
 from contextgate.records.history.reverts import Undone, reverts_and_cancellations, undone_by, warn_if_shallow
-from contextgate.records.history.store import Commit, Store
+from contextgate.records.history.store import Commit, Store, Touch
 from contextgate.text import one_line
 
-LINKED_REVERTS = 5  # for one path
-LINKED_FIXES = 3
+LINKED = {Sort.REVERT: 5, Sort.REMOVAL: 3, Sort.FIX: 2}  # the latest so many of each, for one path
 
 _PREFIX = re.compile(r"[0-9a-f]{4,64}")
-_CALLED = {Sort.REVERT: "a revert", Sort.REMOVAL: "a removal", Sort.FIX: "a fix"}
 
 
 class History:
@@ -132,37 +130,34 @@ class HistoryView:
         return reverts_and_cancellations(self._store)
 
     @cached_property
+    def _standing(self) -> dict[str, Commit]:
+        return {revert.sha: revert for revert, cancelled in self._reverts.items() if not cancelled}
+
+    @cached_property
     def _undone(self) -> list[Undone]:
         warn_if_shallow(self._store)
-        return undone_by(
-            self._store, [revert for revert, cancelled in self._reverts.items() if not cancelled]
-        )
+        return undone_by(self._store, list(self._standing.values()))
 
     def _starting_with(self, prefix: str) -> list[Commit]:
         digits = prefix.strip().lower().removeprefix("commit:")
         return self._store.starting_with(digits) if _PREFIX.fullmatch(digits) else []
 
     def _find_links(self, path: str) -> list[Link]:
-        touches = {touch.sha: touch for touch in names.life_of(self._store, path) if touch.sort in _CALLED}
-        if not touches:
-            return []
-        standing = {revert.sha for revert, cancelled in self._reverts.items() if not cancelled}
-        newest = list(touches.values())[::-1]
-        reverts = [touch for touch in newest if touch.sha in standing]
-        fixes = [touch for touch in newest if touch.sort != Sort.REVERT and is_code(touch.path)]
-        chosen = reverts[:LINKED_REVERTS] + sorted(fixes, key=lambda touch: -touch.sort)[:LINKED_FIXES]
-        records = {record.id: record for record in self._records(self._store.commits(t.sha for t in chosen))}
-        links = []
-        for touch in chosen:
-            why = f"{_CALLED[Sort(touch.sort)]} changed {touch.path}"
-            if touch.path != path and not path.endswith("/"):
-                why += f", where {path} came from"
-            links.append(Link(records[f"commit:{touch.sha[:12]}"], path, "history", False, why))
-        return links
+        life = reversed(names.life_of(self._store, path))
+        touches = {touch.sha: touch for touch in life if touch.sort in LINKED and self._matters(touch)}
+        chosen: list[Touch] = []
+        for sort, most in LINKED.items():
+            chosen += [touch for touch in touches.values() if touch.sort == sort][:most]
+        commits = self._store.commits(touch.sha for touch in chosen)
+        records = dict(zip((commit.sha for commit in commits), self._records(commits), strict=True))
+        return [Link(records[touch.sha], path, "history", False, _why(touch, path)) for touch in chosen]
+
+    def _matters(self, touch: Touch) -> bool:
+        return touch.sha in self._standing if touch.sort == Sort.REVERT else is_code(touch.path)
 
     def _records(self, commits: Sequence[Commit]) -> list[Record]:
         shown = excerpts(self._store, commits)
-        return [_record(commit, shown.get(commit.sha, "")) for commit in commits]
+        return [_record(commit, shown.get(commit.sha, Excerpt())) for commit in commits]
 
     def _reintroduction(self, commit: Commit, match: Match, naming: Record | None) -> Reintroduction:
         verb = "brings back" if match.strong else "may bring back"
@@ -177,9 +172,18 @@ class HistoryView:
         return Reintroduction(record, match.path, match.lines, match.strong, message)
 
 
-def _record(commit: Commit, excerpt: str) -> Record:
+def _why(touch: Touch, path: str) -> str:
+    origin = "" if touch.path == path or path.endswith("/") else f", where {path} came from"
+    return f"a {Sort(touch.sort).name.lower()} changed {touch.path}{origin}"
+
+
+def _record(commit: Commit, excerpt: Excerpt) -> Record:
     title = one_line(commit.subject) or "(no message)"
-    why = one_line(reason(commit.message), 400)
-    summary = f"{title.rstrip('.')}. {why}".rstrip()
-    text = "\n\n".join(filter(None, (title, one_line(reason(commit.message), 1500), excerpt)))
-    return Record(commit.id, "history", "accepted", title, summary, commit.date, text)
+    why = reason(commit.message)
+    sentences = [_sentence(part) for part in (title, one_line(why, 300), excerpt.gist) if part]
+    text = "\n\n".join(filter(None, (title, one_line(why, 1500), excerpt.lines)))
+    return Record(commit.id, "history", "accepted", title, " ".join(sentences), commit.date, text)
+
+
+def _sentence(text: str) -> str:
+    return text if text.endswith((".", "!", "?", "…", "。")) else text + "."

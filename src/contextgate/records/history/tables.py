@@ -1,0 +1,88 @@
+"""History's tables in the cache, and which of their rows a given commit reaches.
+
+Rows are only ever added, parents first, so a stored commit's ancestors are all stored too.
+"""
+
+import hashlib
+import os
+import sqlite3
+import zlib
+from collections.abc import Callable
+
+from contextgate.git.repository import Repository
+
+KEPT_TIPS = 64  # commits whose reach is remembered
+
+# `position` is the commit's time, pushed past its parents', so that every clone orders commits alike.
+SCHEMA = """
+CREATE TABLE IF NOT EXISTS commits (
+    n INTEGER PRIMARY KEY, era, sha, position, time, parents, message, sort, files, UNIQUE (era, sha));
+CREATE INDEX IF NOT EXISTS commits_by_sort ON commits (sort) WHERE sort > 0;
+CREATE TABLE IF NOT EXISTS touches (path, n, status, PRIMARY KEY (path, n)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS moves (new, n, old, old_name, is_split, PRIMARY KEY (new, n, old)) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS moves_by_old ON moves (old);
+CREATE INDEX IF NOT EXISTS moves_by_old_name ON moves (old_name);
+CREATE TABLE IF NOT EXISTS tips (era, sha, reach, UNIQUE (era, sha));
+"""
+_NUMBER = "SELECT n FROM commits WHERE era = ? AND sha = ?"
+
+
+def to_column(path: str) -> str:
+    """A file's name need not be UTF-8, and SQLite's text must be: keep each byte as a character."""
+    return path if path.isascii() else os.fsencode(path).decode("latin-1")
+
+
+def from_column(text: str) -> str:
+    return text if text.isascii() else os.fsdecode(text.encode("latin-1"))
+
+
+def era_of(repository: Repository) -> str:
+    """Names how much of history the clone holds. Once it is deepened, the same ids tell another story."""
+    if not (cut := repository.shallow_commits()) and not repository.is_partial:
+        return ""
+    return hashlib.sha256(f"{cut} {repository.is_partial}".encode()).hexdigest()[:8]
+
+
+def reach_of(db: sqlite3.Connection, era: str, tip: str, index: Callable[[set[str]], None]) -> bytes:
+    """A byte for each row of `commits`, which is 1 where `tip` reaches it.
+
+    If `tip` is not stored, `index` is called to store it, with some commits that are.
+    """
+    if reach := _kept(db, era, tip):
+        return reach
+    tips = {sha for (sha,) in db.execute("SELECT sha FROM tips WHERE era = ?", (era,))}
+    if not db.execute(_NUMBER, (era, tip)).fetchone():
+        index(tips)
+    reach = _walk(db, era, tip, tips)
+    with db:
+        latest = db.execute("REPLACE INTO tips VALUES (?, ?, ?)", (era, tip, zlib.compress(reach))).lastrowid
+        db.execute("DELETE FROM tips WHERE rowid <= ? - ?", (latest, KEPT_TIPS))
+    return reach
+
+
+def _kept(db: sqlite3.Connection, era: str, tip: str) -> bytes:
+    row = db.execute("SELECT reach FROM tips WHERE era = ? AND sha = ?", (era, tip)).fetchone()
+    return zlib.decompress(row[0]) if row else b""
+
+
+def _walk(db: sqlite3.Connection, era: str, tip: str, kept: set[str]) -> bytes:
+    """Mark the commit's ancestors, newest first, and take over what is known at any kept tip on the way."""
+    [last] = db.execute(_NUMBER, (era, tip)).fetchone()
+    reach = bytearray(last + 1)
+    wanted = {tip}
+    rows = db.execute(
+        "SELECT n, sha, parents FROM commits WHERE n <= ? AND +era = ? ORDER BY n DESC", (last, era)
+    )
+    for n, sha, parents in rows:
+        if sha in wanted:
+            wanted.remove(sha)
+            if sha in kept and (known := _kept(db, era, sha)):
+                merged = int.from_bytes(reach, "little") | int.from_bytes(known, "little")
+                reach[:] = merged.to_bytes(len(reach), "little")
+            elif not reach[n]:
+                reach[n] = 1
+                wanted.update(parents.split())
+            if not wanted:
+                break
+    rows.close()
+    return bytes(reach)
