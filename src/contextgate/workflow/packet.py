@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any, Literal
 
@@ -119,6 +120,7 @@ def log_packet(
         }
     )
     span.set_content("contextgate.packet.text", packet.render())
+    considered: list[ContextItem | Omission] = [*packet.items, *packet.omitted]
     shown = ", ".join(paths[:3]) + (f" and {len(paths) - 3} more" if len(paths) > 3 else "")
     workspace.try_log(
         "packet",
@@ -129,7 +131,7 @@ def log_packet(
         outcome="cut" if packet.omitted else "complete",
         summary=f"{shown or 'no paths'}: {packet_counts(packet)}",
         paths=paths,
-        records=[item.source for item in packet.items if item.kind not in ("code", "state")],
+        records=[each.source for each in considered if each.kind not in ("code", "state")],
     )
 
 
@@ -140,7 +142,7 @@ def packet_counts(packet: ContextPacket) -> str:
 
 def packet_document(packet: ContextPacket) -> dict[str, Any]:
     """A packet as the command line prints it and the journal keeps it."""
-    item_keys = ("kind", "source", "content", "reason", "receipt", "required", "form", "tokens")
+    item_keys = ("kind", "source", "title", "content", "reason", "receipt", "required", "form", "tokens")
     return {
         "id": packet.id,
         "task_id": packet.task_id,
@@ -151,10 +153,7 @@ def packet_document(packet: ContextPacket) -> dict[str, Any]:
             {key: getattr(item, key) for key in item_keys} | {"fetched_at": item.fetched_at.isoformat()}
             for item in packet.items
         ],
-        "omitted": [
-            {"source": cut.source, "reason": cut.reason, "kind": cut.kind, "pointer": cut.pointer}
-            for cut in packet.omitted
-        ],
+        "omitted": [asdict(cut) for cut in packet.omitted],
     }
 
 
