@@ -1,3 +1,5 @@
+import itertools
+
 import pytest
 
 from contextgate.workflow.workspace import Workspace
@@ -21,11 +23,12 @@ def open_index():
 def indexed(repo, open_index):
     """Commits the files and gives a new index of the repository."""
 
+    stamps = itertools.count()
+
     def commit_and_open(files):
         # Too many files for a small commit, which would link each record to all the others.
-        repo.commit(
-            "Add files", files | {f"padding/{number}": repo.git("count-objects") for number in range(25)}
-        )
+        stamp = str(next(stamps))
+        repo.commit("Add files", files | {f"padding/{number}": stamp for number in range(25)})
         return open_index(repo)
 
     return commit_and_open

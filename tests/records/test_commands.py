@@ -107,6 +107,7 @@ def test_doctor_fails_on_faults(repo, cli):
             "records/one.md": record(paths="src", id="ADR-1"),
             "records/two.md": record(paths="src", id="ADR-1"),
             "records/broken.md": "---\npaths: [\n---\n",
+            "records/rule.md": record(tools="refund", when="args.amount >", effect="deny"),
         }
     )
     assert findings(cli(repo, "doctor", "--json")) == {
@@ -115,6 +116,7 @@ def test_doctor_fails_on_faults(repo, cli):
         ("broken_successor", "error", "records/chain.md"),
         ("duplicate_id", "error", "records/one.md"),
         ("unreadable", "error", "records/broken.md"),
+        ("invalid_rule", "error", "records/rule.md"),
     }
     outcome = cli(repo, "doctor")
     assert (outcome.status, "Did you mean src/db.py?" in outcome.out) == (1, True)

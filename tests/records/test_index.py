@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from contextgate.config import Config
 from contextgate.errors import GitError, InvalidInput, NotFound
 from contextgate.records import catalog
 from contextgate.records import index as index_module
@@ -33,11 +34,11 @@ def test_discovery(indexed):
         "extra/why.md": "decision",
         ".claude/skills/test/SKILL.md": "skill",
     }
-    others = [
-        *("records/README.md", "records/skills/deploy/steps.md", "docs/adr/index.md", "docs/adr/000-template.md"),
-        *("docs/adr/old/x.md", "docs/guide.md", "src/design/button.md", "src/records/x.md", "tests/docs/adr/1.md"),
-        *("node_modules/x/docs/adr/1.md", ".claude/rules/unscoped.md", ".claude/skills/test/adr/1.md"),
-    ]  # fmt: skip
+    others = """
+        records/README.md records/skills/deploy/steps.md docs/adr/index.md docs/adr/000-template.md
+        docs/adr/old/x.md docs/guide.md src/design/button.md src/records/x.md tests/docs/adr/1.md
+        node_modules/x/docs/adr/1.md .claude/rules/unscoped.md .claude/skills/test/adr/1.md
+    """.split()  # noqa: SIM905
     settings = '[records]\ninclude = ["extra"]\nexclude = ["docs/adr/old/"]'
     scoped = {".cursor/rules/py.mdc": "---\nglobs: *.py\n---\nUse types."}
     index = indexed(
@@ -131,6 +132,21 @@ def test_a_commit_has_its_own_records_and_configuration(repo, indexed):
     assert (base.dirty, base.commit, base.config.packet.token_budget) == (False, index.commit, 12_000)
     with pytest.raises(GitError, match="nowhere"):
         index.at("nowhere")
+
+
+def test_what_differs_between_two_views(indexed):
+    others = {"records/same.md": record(), "records/edited.md": record()}
+    indexed(ADR | others)
+    index = indexed({"records/edited.md": record("Edited"), "records/new.md": record(supersedes="ADR-7")})
+    assert files(index.at("HEAD~").differing(index)) == ["records/0007-no-retry.md", "records/edited.md"]
+    assert index.at("HEAD").differing(index) == []
+
+
+def test_a_given_configuration_replaces_a_broken_one(indexed):
+    index = indexed(ADR | {"contextgate.toml": "[gate"})
+    with pytest.raises(InvalidInput, match="not valid TOML"):
+        index.records()
+    assert len(index.at("HEAD", config=Config()).records()) == 1
 
 
 def test_a_clone_with_no_working_tree_and_a_missing_blob(repo, indexed, open_index, tmp_path):

@@ -84,7 +84,8 @@ def test_a_url_of_another_repository_does_not_bind(repo, indexed):
 def test_inferred_links_that_only_inform(indexed):
     spared = ["package.json", "uv.lock", "docs/guide.md", "tests/test_a.py", "tools/run.py"]
     files = dict.fromkeys(spared + [f"big/{number}.py" for number in range(51)], "")
-    text = "package.json, uv.lock, docs/guide.md and big/. Run `pytest tests/test_a.py`.\n```sh\nx tools/run.py\n```"
+    text = "package.json, uv.lock, docs/guide.md and big/."
+    text += " Run `pytest tests/test_a.py`.\n```sh\nx tools/run.py\n```"
     index = indexed(files | adr(1, text) | adr(2, paths="[package.json]"))
     assert links_of(index, "ADR-1") == {(path, "mention", False) for path in [*spared, "big/"]}
     assert ids(index.by_path("package.json")) == ["ADR-2"]
@@ -92,7 +93,10 @@ def test_inferred_links_that_only_inform(indexed):
 
 @pytest.mark.parametrize("comment", ["see ADR-1", "adr 0001.", "docs/adr/0001-x.md"])
 def test_a_citation_binds(indexed, comment):
-    index = indexed({DB: f"# {comment}\n", "src/other.py": "# ADR-12, MADR-1 and RFC 1"} | adr(1))
+    index = indexed(
+        {DB: f"# {comment}\n", "vendor/x.py": "# ADR-1", "src/other.py": "# ADR-12, MADR-1 and RFC 1"}
+        | adr(1)
+    )
     assert ids(index.by_path(DB)) == ["ADR-1"]
     assert links_of(index, "ADR-1") == {(DB, "citation", True)}
 

@@ -22,12 +22,15 @@ def summary(text, file="docs/adr/0007-no-retry.md", kind="decision"):
 DIALECTS = {
     "nygard.md": "# No retry\n\nDate: 2024-03-05\n\n## Status\n\nAccepted\n\n## Decision\n\nTake a lock.\n",
     "madr2.md": "# No retry\n\n* Status: accepted\n* Date: 2024-03-05\n\n## Decision Outcome\n\nTake a lock.",
-    "madr4.md": "---\nstatus: accepted\ndate: 2024-03-05\n---\n# No retry\n\n## Decision Outcome\n\nTake a lock.",
+    "madr4.md": "---\nstatus: accepted\ndate: 2024-03-05\n---\n# No retry\n\n"
+    "## Decision Outcome\n\nTake a lock.",
     "toml.md": '+++\ntitle = "No retry"\nstatus = "Accepted"\ndate = 2024-03-05\n+++\nTake a lock.',
     "bold.md": "# No retry\n\n**Status:** Approved\n**Date**: March 5, 2024\n\n**Decision:** Take a lock.",
-    "setext.md": "No retry\n========\n\nDate: 5 March 2024\n\nStatus\n------\nAccepted\n\nDecision\n--------\nTake a lock.",  # noqa: E501
+    "setext.md": "No retry\n========\n\nDate: 5 March 2024\n\nStatus\n------\nAccepted\n\n"
+    "Decision\n--------\nTake a lock.",
     "across.md": "| Status | Date |\n|:--|--|\n| Accepted | 2024-03-05 |\n\n## Decision\n\nTake a lock.",
-    "down.md": "# No retry\n\n| | |\n|--|--|\n| **Status** | Accepted |\n| Date | 05.03.2024 |\n\nTake a lock.",
+    "down.md": "# No retry\n\n| | |\n|--|--|\n| **Status** | Accepted |\n"
+    "| Date | 05.03.2024 |\n\nTake a lock.",
     "changelog.md": "# No retry\n## Changelog\n- 2024-03-05: rejected the draft\n- 2023-01-01: begun\n"
     "## Decision\nTake a lock.\n## Status\nAccepted",
     "japanese.md": "# No retry\n\n日付: 2024年3月5日\n\n## ステータス\n\n承認済み\n\n## 決定\n\nTake a lock.",
@@ -185,10 +188,10 @@ def test_summaries_of_other_records():
 
 
 FRAGMENTS = [
-    *("---\n", "+++\n", "# ", "## Decision\n", "## Context\n", "## Status\n", "```", "``", "::\n", "====\n", "| "),
-    *("paths: ", "status: ", "forbid: ", "kind: rule\n", "superseded by ", "[", "]", "(", ")", "{", "*", "\n", " "),
-    *("src/a.py", "../", "https://x.org/a/b/blob/c/", "\\", "%00", "<!--", "決定。" * 90, "word " * 90, "\t", "."),
-]  # fmt: skip
+    *("---\n", "+++\n", "# ", "## Decision\n", "## Context\n", "## Status\n", "```", "``", "::\n", "====\n"),
+    *("paths: ", "status: ", "forbid: ", "kind: rule\n", "superseded by ", *"[](){*|.\\ \t\n"),
+    *("src/a.py", "../", "https://x.org/a/b/blob/c/", "%00", "<!--", "決定。" * 90, "word " * 90),
+]
 
 
 @given(st.lists(st.sampled_from(FRAGMENTS) | st.text(max_size=8)), st.sampled_from(["md", "rst", "adoc"]))

@@ -4,6 +4,7 @@ from collections import Counter
 
 from contextgate.cli.common import Json, print_json, say
 from contextgate.records.checkup import Diagnosis, examine
+from contextgate.runs.rules import rule_problems
 from contextgate.workflow.workspace import Workspace
 
 _SHOWN_PER_CODE = 10
@@ -22,6 +23,8 @@ def doctor(*, at: str | None = None, verbose: bool = False, json: Json = False) 
     with Workspace() as workspace:
         index = workspace.index if at is None else workspace.index.at(at)
         found = examine(index)
+        for file, cause in rule_problems(index.standing()):
+            found.append(Diagnosis("invalid_rule", "error", f"{file}: {cause}", path=file))
     faults = [one for one in found if one.severity == "error"]
     advice = [one for one in found if one.severity != "error"]
     if json:

@@ -1,18 +1,15 @@
 """`contextgate import`"""
 
 import sys
-from typing import Annotated
 
-from cyclopts import Parameter
-
-from contextgate.cli.common import Json, print_json, read_text, say
+from contextgate.cli.common import FileOrDash, Json, print_json, read_text, say
 from contextgate.errors import InvalidInput
 from contextgate.records.pulls import HOW_TO_EXPORT
 from contextgate.workflow.authoring import import_pulls
 from contextgate.workflow.workspace import Workspace
 
 
-def import_(*files: Annotated[str, Parameter(allow_leading_hyphen=True)], json: Json = False) -> None:
+def import_(*files: FileOrDash, json: Json = False) -> None:
     """Turn pull-request threads into records in records/pulls/.
 
     Export them with `gh pr view` or `gh pr list --state all`, and

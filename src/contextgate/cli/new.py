@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from contextgate.cli.common import Json, from_root, print_json, read_text, say
+from contextgate.cli.common import FileOrDash, Json, from_root, print_json, read_text, say
 from contextgate.workflow.authoring import new_record
 from contextgate.workflow.workspace import Workspace
 
@@ -17,7 +17,7 @@ def new(
     kind: Literal["decision", "incident", "rule", "note", "skill"] = "decision",
     status: Literal["accepted", "proposed", "rejected", "deprecated"] = "accepted",
     id: str | None = None,
-    body_file: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
+    body_file: FileOrDash | None = None,
     forbid: tuple[str, ...] = (),
     tool: tuple[str, ...] = (),
     when: str = "",

@@ -82,6 +82,13 @@ class Catalog:
         is_replaced = stated in ("accepted", "unknown") and self.successor(record) is not None
         return "superseded" if is_replaced else stated
 
+    def differing(self, other: "Catalog") -> list[int]:
+        if other is self:
+            return []
+        theirs = set(map(other._essence, range(len(other.entries))))
+        changed = [record for record in range(len(self.entries)) if self._essence(record) not in theirs]
+        return sorted({one for record in changed for one in (record, *self.heirs(record))})
+
     def find(self, reference: str, near: str | None = None) -> list[int]:
         """The records that a reference may mean. One made in the file `near` prefers records close to it."""
         if reference in self.by_id:
@@ -100,6 +107,12 @@ class Catalog:
     def at_file(self, file: str) -> int | None:
         found = self.by_file.get(fold(stem(file)), ())
         return next((record for record in found if self.entries[record].file == file), None)
+
+    def _essence(self, record: int) -> tuple[str | None, ...]:
+        """All that can change a record, in its own file or from outside it."""
+        entry, successor = self.entries[record], self.successor(record)
+        heir = None if successor is None else self.entries[successor].file
+        return entry.file, entry.version, self.ids[record], heir, *self.paths(record)
 
     def _readings(self, reference: str, near: str | None) -> Iterator[list[int] | None]:
         name = spelling(without_extension(reference))

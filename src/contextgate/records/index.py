@@ -9,8 +9,7 @@ from contextlib import contextmanager
 from functools import lru_cache, partial
 from pathlib import Path
 
-from contextgate import config
-from contextgate.config import Config
+from contextgate.config import FILE_NAME, Config, parse_config
 from contextgate.errors import GitError, InvalidInput
 from contextgate.git.repository import Repository
 from contextgate.git.tree import Listing, list_tree
@@ -36,7 +35,7 @@ class _Shared:
         self.catalogs = Catalogs(self.cache)
         self.lock = threading.RLock()
         self.pid = os.getpid()
-        self.parse_config = lru_cache(maxsize=2)(config.parse_config)
+        self.parse_config = lru_cache(maxsize=2)(parse_config)
         self.listing: Callable[[str], Listing] | None = None
         self.history: Callable[[str], HistoryView] | None = None
         if repository:
@@ -53,6 +52,7 @@ class Index:
         self._repository = repository if shutil.which("git") else None
         self._shared = _Shared(self._repository, home)
         self._is_pinned = False
+        self._given_config: Config | None = None
         self._state: State | None = None
         self._looked_at = 0.0
         self._built: tuple[Tree, Config] | None = None
@@ -75,14 +75,15 @@ class Index:
         with self._locked():
             return self._files()[1]
 
-    def at(self, revision: str) -> "Index":
-        """The records, links and configuration as of a commit."""
+    def at(self, revision: str, *, config: Config | None = None) -> "Index":
+        """The records, links and configuration as of a commit. `config` replaces the commit's own."""
         if self._repository is None:
             cause = f"{revision!r} cannot be read: {self.root} is not a git clone, or git is not installed."
             raise GitError(cause, "Work in a clone, with git on the PATH.")
         state = State(self._repository.require_commit(_text(revision, "revision")), {}, {}, dirty=False)
         view = Index(self.root, self._repository, self._shared.home)
         view._shared, view._state, view._is_pinned = self._shared, state, True
+        view._given_config = config
         return view
 
     def refresh(self) -> None:
@@ -97,6 +98,11 @@ class Index:
         """Every record file, in the order of their paths."""
         with self._open() as snapshot:
             return snapshot.records(range(len(snapshot.catalog.entries)))
+
+    def differing(self, other: "Index") -> list[Record]:
+        """The records that another view lacks or has otherwise, and the successors that hold their links."""
+        with self._open() as ours, other._open() as theirs:
+            return ours.records(ours.catalog.differing(theirs.catalog))
 
     def problems(self) -> list[Problem]:
         """The record files that cannot be used, and why."""
@@ -200,13 +206,13 @@ class Index:
         state = self._current_state()
         if self._built is None:
             tree = Tree(self.root, self._repository, state, self._shared.listing)
-            self._built = tree, self._read_config(tree)
+            self._built = tree, self._given_config or self._read_config(tree)
         return self._built
 
     def _read_config(self, tree: Tree) -> Config:
-        if config.FILE_NAME not in tree:
+        if FILE_NAME not in tree:
             return Config()
-        file = tree.follow(config.FILE_NAME) if config.FILE_NAME in tree.symlinks else config.FILE_NAME
+        file = tree.follow(FILE_NAME) if FILE_NAME in tree.symlinks else FILE_NAME
         if isinstance(data := tree.read([file])[file], InvalidInput):
             raise data
         return self._shared.parse_config(data)

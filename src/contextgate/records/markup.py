@@ -32,13 +32,13 @@ _ASCIIDOC = [
     (re.compile(r"^\[(?:source|listing),[ \t]*(\w+).*\n```", re.MULTILINE), r"```\1"),
     (re.compile(r"^(?://.*|\[.*\]|\|?={4,}|\+|(?:include|image|ifn?def|endif)::.*)$", re.MULTILINE), ""),
     (re.compile(r"(?:link:|xref:|(?=https?://))([^\s\[]{1,500}+)\[([^\]\n]{0,300})\]"), r"[\2](\1)"),
-    (re.compile(r"<<([^,>\n]{1,300}),?([^>\n]{0,300})>>"), r"[\2](\1)"),
+    (re.compile(r"<<([^,<>\n]{1,300}+),?([^<>\n]{0,300}+)>>"), r"[\2](\1)"),
     (re.compile(r"^\.{1,3} ", re.MULTILINE), "- "),
 ]
 _ASCIIDOC_HEADING = re.compile(r"^={1,6}(?= \S)", re.MULTILINE)
 _INLINE = [
-    (re.compile(r"!\[[^\]\n]{0,300}\]\([^)\n]{0,500}\)"), ""),
-    (re.compile(r"\[\[(?:[^\]|\n]{0,300}\|)?([^\]\n]{1,300})\]\]"), r"\1"),
+    (re.compile(r"!\[[^\[\]\n]{0,300}+\]\([^)\n]{0,500}\)"), ""),
+    (re.compile(r"\[\[(?:[^\[\]|\n]{0,300}+\|)?([^\[\]\n]{1,300}+)\]\]"), r"\1"),
     (re.compile(r"\[([^\[\]]{1,300})\](?:\([^)\n]{0,500}\)|\[[^\]\n]{0,100}\])"), r"\1"),
     (re.compile(r"</?(?:a|b|i|p|br|em|strong|img|div|span|sup|details|summary)\b[^<>]{0,500}>"), " "),
     (re.compile(r"\\([#_\[\]])"), r"\1"),

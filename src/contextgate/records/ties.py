@@ -1,6 +1,7 @@
 """Works out what ties a record to a path, on demand and from either end. Which ties bind is settled later."""
 
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -21,6 +22,7 @@ from contextgate.records.tree import Tree, fold
 
 MAX_FOLDER_FILES = 50
 
+_VENDORED = re.compile(r"(^|/)(vendor|vendored|third[_-]?party|node_modules)/")
 _ILLUSTRATIONS = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".pdf", ".drawio", ".puml", ".excalidraw")
 
 
@@ -107,7 +109,9 @@ class Ties:
             ]
 
     def _is_source(self, path: str) -> bool:
-        return path in self._tree.versions and self._catalog.at_file(path) is None
+        """Vendored code cites the records of its own project."""
+        is_ours = path in self._tree.versions and not _VENDORED.search(path)
+        return is_ours and self._catalog.at_file(path) is None
 
     def _cited_in(self, text: str, near: str | None) -> set[int]:
         found = (self._catalog.find(reference, near) for reference in self._citations.find(text))

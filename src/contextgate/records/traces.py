@@ -12,7 +12,8 @@ MAX_CHARACTERS = 2_000_000
 
 _PYTHON_FRAME = re.compile(r'File "([^"\n]{1,500})"')
 _JVM_FRAME = re.compile(r"\bat (?:[\w.@-]*/){0,2}([\w$.<>]{1,500})\(([\w$-]{1,200}\.\w{1,8}):?\d*\)")
-_PLACE = re.compile(r"(?<![^\s(\"'@=])(?:[a-z-]{1,20}://)?([^\s\"'@=]{1,500}?\.\w{1,8})(?:\?[^\s:]*)?:\d+")
+_WORD = re.compile(r"[^\s\"'@=]+")
+_FILE_AND_LINE = re.compile(r"[(\[<`*]*+(?:[a-z-]{1,20}://)?(.{1,500}?\.\w{1,8})(?:\?[^:]{0,100})?:\d")
 _DEPENDENCY = re.compile(
     r"/(node_modules|pkg/mod|lib/python[\d.]*(?!.*-packages/)|go/src(?!/\w+\.))/", re.IGNORECASE
 )
@@ -25,11 +26,17 @@ def paths_in(text: str, tree: Tree, places: Places) -> list[str]:
     for method, file in _JVM_FRAME.findall(text):
         frames.append("/".join([*method.split(".")[:-2], file]))
     rest = _JVM_FRAME.sub(" ", _PYTHON_FRAME.sub(" ", text))
-    frames += _PLACE.findall(rest)
+
+    def set_aside(word: re.Match[str]) -> str:
+        frame = _FILE_AND_LINE.match(word[0]) if ":" in word[0] else None
+        frames.extend(frame.groups() if frame else ())
+        return word[0] if frame is None else ""
+
+    rest = _WORD.sub(set_aside, rest)
     found = [
         path for frame in dict.fromkeys(frames) for path in _frame(frame.replace("\\", "/"), tree, places)
     ]
-    for mention in find_mentions(Document(_PLACE.sub(" ", rest), ""), ""):
+    for mention in find_mentions(Document(rest, ""), ""):
         is_from_elsewhere = mention.form == "path" and mention.text.startswith("/")
         named = places.find(mention) if mention.form != "class" else []
         found += named or (_frame(mention.text, tree, places) if is_from_elsewhere else [])
