@@ -1,0 +1,1 @@
+"""Measures contextgate beside its peers. `python -m benchmarks --help` says how."""

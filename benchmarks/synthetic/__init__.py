@@ -1,0 +1,1 @@
+"""Seeded git repositories of any size, with records, renames and reverts."""
