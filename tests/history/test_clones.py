@@ -82,7 +82,12 @@ def test_an_open_view_survives_the_loss_of_the_cache(repo, look):
 
 @pytest.mark.parametrize(
     "damage",
-    ["commits SET parents = 5", "tips SET reach = x'00'", "commits SET time = 'x'"],
+    [
+        "commits SET message = sha",
+        "commits SET parents = 5",
+        "tips SET reach = x'00'",
+        "commits SET time = 'x'",
+    ],
 )
 def test_nonsense_in_a_row_is_read_again_from_git(repo, look, damage):
     revert = reverted_retry(repo)

@@ -14,7 +14,7 @@ from contextgate import __version__
 
 T = TypeVar("T")
 
-FORMAT = 3  # raise it when a table, or the meaning of a stored value, changes within a release
+FORMAT = 4  # raise it when a table, or the meaning of a stored value, changes within a release
 BUSY_TIMEOUT_S = 20
 
 _ENTRIES = "CREATE TABLE IF NOT EXISTS entries (space, key, value, checksum, PRIMARY KEY (space, key));"
@@ -136,6 +136,7 @@ def _prepare(db: sqlite3.Connection) -> None:
     # The default rollback journal stays: write-ahead files would outlive an index.db that is deleted in use.
     db.execute("PRAGMA synchronous = OFF")
     db.execute("PRAGMA cache_size = -16000")
+    db.execute("PRAGMA cell_size_check = ON")
     ours = zlib.crc32(f"{__version__} {FORMAT}".encode()) >> 1
     [found] = db.execute("PRAGMA user_version").fetchone()
     if found == 0:

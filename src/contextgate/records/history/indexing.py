@@ -12,7 +12,7 @@ from contextgate.records.history.messages import MAX_MESSAGE, Sort
 from contextgate.records.history.moves import Move, find_moves
 from contextgate.records.history.progress import Progress
 from contextgate.records.history.sorting import classify
-from contextgate.records.history.tables import to_column
+from contextgate.records.history.tables import checksum, to_column
 
 SMALL_COMMIT = 20  # files
 READERS = 2  # batches that git reads while Python stores another
@@ -73,9 +73,10 @@ def _store(db: sqlite3.Connection, era: str, entries: Sequence[Entry], moves: Se
         for entry in entries:
             after = [positions[parent] + 1 for parent in entry.parents]
             positions[entry.sha] = max([described[entry.sha][0], *after])
+        rows = [(sha, positions[sha], *described[sha]) for sha in numbers]
         db.executemany(
-            "INSERT INTO commits VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            ((n, era, sha, positions[sha], *described[sha]) for sha, n in numbers.items()),
+            "INSERT INTO commits VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            ((n, era, *row, checksum(*row)) for n, row in enumerate(rows, first)),
         )
         db.executemany(
             "INSERT OR IGNORE INTO touches VALUES (?, ?, ?)",

@@ -3,7 +3,7 @@
 import json
 import sqlite3
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import NamedTuple, TypeVar
@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 from contextgate.git.repository import Repository
 from contextgate.records.cache import Cache
 from contextgate.records.history.messages import Sort, subject_of
-from contextgate.records.history.tables import SCHEMA, era_of, from_column, reach_of, to_column
+from contextgate.records.history.tables import SCHEMA, checksum, era_of, from_column, reach_of, to_column
 
 T = TypeVar("T")
 
@@ -72,6 +72,18 @@ class Store:
         listed = json.dumps(list(shas))
         return self._commits("WHERE era = ? AND sha IN (SELECT value FROM json_each(?))", self.era, listed)
 
+    def commits_of(self, choose: Callable[[], Sequence[Touch]]) -> list[tuple[Touch, Commit]]:
+        """Some touches, each with its commit. If damage has lost one, they are chosen again."""
+
+        def select(_: sqlite3.Connection) -> list[tuple[Touch, Commit]]:
+            touches = choose()
+            commits = {commit.sha: commit for commit in self.commits(touch.sha for touch in touches)}
+            if any(touch.sha not in commits for touch in touches):
+                raise sqlite3.DatabaseError("index.db has lost commits")
+            return [(touch, commits[touch.sha]) for touch in touches]
+
+        return self.cache.run(select, SCHEMA)
+
     def starting_with(self, prefix: str) -> list[Commit]:
         return self._commits("WHERE era = ? AND sha >= ? AND sha < ?", self.era, prefix, prefix + "g")
 
@@ -97,7 +109,9 @@ class Store:
         return self._rows(_move, "position, sha, old, new, is_split", *_about("moves", column, path))
 
     def _commits(self, condition: str, *values: object) -> list[Commit]:
-        return self._rows(_commit, "position, sha, time, parents, message, sort, files", condition, *values)
+        return self._rows(
+            _commit, "position, sha, time, parents, message, sort, files, checksum", condition, *values
+        )
 
     def _rows(self, make: Callable[..., T], columns: str, clauses: str, *values: object) -> list[T]:
         def select(db: sqlite3.Connection) -> list[T]:
@@ -136,7 +150,11 @@ def _move(position: int, sha: str, old: str, new: str, is_split: int) -> Move:
     return Move(position, sha, from_column(old), from_column(new), bool(is_split))
 
 
-def _commit(position: int, sha: str, time: int, parents: str, message: str, sort: int, files: str) -> Commit:
+def _commit(
+    position: int, sha: str, time: int, parents: str, message: str, sort: int, files: str, stored: int
+) -> Commit:
+    if stored != checksum(sha, position, time, parents, message, sort, files):
+        raise ValueError(f"the row of {sha} has changed")
     touched = from_column(files).split("\0") if files else ()
     names = tuple(entry[1:] for entry in touched)
     added = tuple(entry[1:] for entry in touched if entry[0] == "A")

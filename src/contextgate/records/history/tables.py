@@ -16,7 +16,8 @@ KEPT_TIPS = 64  # commits whose reach is remembered
 # `position` is the commit's time, pushed past its parents', so that every clone orders commits alike.
 SCHEMA = """
 CREATE TABLE IF NOT EXISTS commits (
-    n INTEGER PRIMARY KEY, era, sha, position, time, parents, message, sort, files, UNIQUE (era, sha));
+    n INTEGER PRIMARY KEY, era, sha, position, time, parents, message, sort, files, checksum,
+    UNIQUE (era, sha));
 CREATE INDEX IF NOT EXISTS commits_by_sort ON commits (sort) WHERE sort > 0;
 CREATE TABLE IF NOT EXISTS touches (path, n, status, PRIMARY KEY (path, n)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS moves (new, n, old, old_name, is_split, PRIMARY KEY (new, n, old)) WITHOUT ROWID;
@@ -25,6 +26,11 @@ CREATE INDEX IF NOT EXISTS moves_by_old_name ON moves (old_name);
 CREATE TABLE IF NOT EXISTS tips (era, sha, reach, UNIQUE (era, sha));
 """
 _NUMBER = "SELECT n FROM commits WHERE era = ? AND sha = ?"
+
+
+def checksum(*columns: int | str) -> int:
+    """Of a commit's row. SQLite notices damage to its own structure, but not to the values in it."""
+    return zlib.crc32("\0".join(map(str, columns)).encode())
 
 
 def to_column(path: str) -> str:

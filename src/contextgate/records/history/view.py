@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
 
@@ -79,12 +79,13 @@ class HistoryView:
 
     def added_in(self, path: str) -> Commit | None:
         """The commit that first added the file, under this or a former name."""
-        added = [touch.sha for touch in names.life_of(self._store, path) if touch.status == "A"]
-        return self._store.commits(added[:1])[0] if added else None
+        store = self._store
+        first = store.commits_of(lambda: [t for t in names.life_of(store, path) if t.status == "A"][:1])
+        return first[0][1] if first else None
 
     def last_changed(self, path: str) -> datetime | None:
-        touches = self._store.touches(path)
-        return self._store.commits([touches[-1].sha])[0].date if touches else None
+        last = self._store.commits_of(lambda: self._store.touches(path)[-1:])
+        return last[0][1].date if last else None
 
     def gone(self, name: str) -> list[str]:
         """The paths with this base name that were renamed or split, and no longer exist."""
@@ -143,17 +144,25 @@ class HistoryView:
         return self._store.starting_with(digits) if _PREFIX.fullmatch(digits) else []
 
     def _find_links(self, path: str) -> list[Link]:
-        life = reversed(names.life_of(self._store, path))
-        touches = {touch.sha: touch for touch in life if touch.sort in LINKED and self._matters(touch)}
+        standing = self._standing
+        chosen = self._store.commits_of(lambda: self._worth_linking(path, standing))
+        records = self._records([commit for _, commit in chosen])
+        return [
+            Link(record, path, "history", False, _why(touch, path))
+            for (touch, _), record in zip(chosen, records, strict=True)
+        ]
+
+    def _worth_linking(self, path: str, standing: Container[str]) -> list[Touch]:
+        touches = {
+            touch.sha: touch
+            for touch in reversed(names.life_of(self._store, path))
+            if touch.sort in LINKED
+            and (touch.sha in standing if touch.sort == Sort.REVERT else is_code(touch.path))
+        }
         chosen: list[Touch] = []
         for sort, most in LINKED.items():
             chosen += [touch for touch in touches.values() if touch.sort == sort][:most]
-        commits = self._store.commits(touch.sha for touch in chosen)
-        records = dict(zip((commit.sha for commit in commits), self._records(commits), strict=True))
-        return [Link(records[touch.sha], path, "history", False, _why(touch, path)) for touch in chosen]
-
-    def _matters(self, touch: Touch) -> bool:
-        return touch.sha in self._standing if touch.sort == Sort.REVERT else is_code(touch.path)
+        return chosen
 
     def _records(self, commits: Sequence[Commit]) -> list[Record]:
         shown = excerpts(self._store, commits)
