@@ -94,6 +94,13 @@ def test_a_part_of_a_large_revert(repo, look, lines, expected):
     assert strengths(look.reintroduced(repo, {DB: PLAIN + block("price", lines)})) == expected
 
 
+@pytest.mark.parametrize(("lines", "expected"), [(10, ["warning"]), (5, [])])
+def test_a_small_part_of_a_sweeping_revert_stops_nothing(repo, look, lines, expected):
+    sweep = {f"f{n}.py": block(f"other_{n}", 5) for n in range(25)}
+    revert_of(repo, {DB: PLAIN}, {DB: PLAIN + block("price", 10)} | sweep)
+    assert strengths(look.reintroduced(repo, {DB: PLAIN + block("price", lines)})) == expected
+
+
 @pytest.mark.parametrize(
     ("path", "line", "expected"),
     [

@@ -22,6 +22,7 @@ LONG_LINE = 30
 FEW_LINES = 40
 BLOCK = 120
 SMALL_REMOVAL = 30  # lines; only these are looked for in other words
+SWEEP = 20  # files; a small part of such a revert is seldom what it was about
 
 _VERSION_PIN = re.compile(r"[\s-]*(uses:|image:|FROM )")
 
@@ -146,6 +147,7 @@ def _a_part(addition: Addition, removal: Removal, shared: set[int], at_home: AtH
     """A block of a larger removal is back. Only nearly all that one file lost is strong evidence."""
     if len(shared) < 2:
         return None
+    is_slight = len(removal.lines) > SWEEP and 5 * len(shared) < len(removal.marks)
     found = []
     for path, lost in removal.lines.items():
         back = shared.intersection(lost)
@@ -155,10 +157,10 @@ def _a_part(addition: Addition, removal: Removal, shared: set[int], at_home: AtH
         file = max(addition.files, key=lambda file: addition.count(back, file))
         lines, count = addition.lines_with(back, file), addition.count(back, file)
         is_whole = count >= 3 and 5 * count >= 4 * len(lost) and not is_test(path)
-        is_much = 5 * count >= len(lost) or 2 * count >= len(file.added)
+        is_much = count > 1 and (5 * count >= len(lost) or 2 * count >= len(file.added))
         if is_whole and _weight(lines) >= (FEW_LINES if at_home(file) else 2 * BLOCK):
-            found.append(_found(file, lines, _weight(lines) >= BLOCK))
-        elif is_much and count > 1 and _weight(lines) >= BLOCK and at_home(file):
+            found.append(_found(file, lines, _weight(lines) >= BLOCK and not is_slight))
+        elif is_much and not is_slight and _weight(lines) >= BLOCK and at_home(file):
             found.append(_found(file, lines, False))
     return max(found, key=lambda one: (one.strong, len(one.lines)), default=None)
 
