@@ -40,6 +40,14 @@ def test_main_moved_on(shop):
     assert shop.check()["required"] == ["ADR-0007"]
 
 
+def test_a_merge_into_main_brings_its_trailers(shop):
+    shop.commit(CITED, {DB: LOCKED})
+    shop.git("checkout", "--quiet", "main")
+    shop.git("merge", "--quiet", "--no-ff", "--no-commit", "work")
+    verdict = shop.check("--staged")
+    assert (verdict["required"], verdict["findings"]) == (["ADR-0007"], [])
+
+
 def test_a_record_that_only_main_has_can_be_read_and_cited_from_behind(shop):
     shop.on_main("Decide", {"records/9.md": record("Keep the port", id="ADR-0009", paths="[src/web.py]")})
     shop.write({"src/web.py": "PORT = 81\n"})
@@ -67,6 +75,25 @@ def test_a_broken_record_stops_the_gate_until_a_change_repairs_it(shop):
     assert codes(shop.check()) == [("record_changed", "warning")]
     shop.write({ADR: None})
     assert "record_weakened" in shop.errors()
+
+
+def test_a_branch_is_judged_by_whether_base_is_broken_now(shop):
+    shop.given({ADR: BROKEN})
+    shop.on_main("Repair it", {ADR: adr()})
+    shop.commit(CITED, {DB: LOCKED, "README.md": "# Shop\n"})
+    assert shop.errors() == []
+    shop.on_main("Break another", {"records/new.md": BROKEN})
+    assert "records/new.md" in shop.cannot_tell()
+
+
+def test_a_broken_configuration_stops_the_gate_until_a_change_repairs_it(shop):
+    shop.given({"contextgate.toml": "[gate\n"})
+    shop.write({"src/web.py": "PORT = 81\n"})
+    assert "contextgate.toml" in shop.cannot_tell()
+    shop.write({"contextgate.toml": "[gate]\n"})
+    assert shop.errors() == []
+    shop.write({"contextgate.toml": '[gate]\nmode = "warn"\n', DB: LOCKED})
+    assert shop.errors() == ["not_consulted", "record_weakened"]
 
 
 def test_a_change_may_not_break_a_record_for_everyone_after_it(shop):

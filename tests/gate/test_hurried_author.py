@@ -1,8 +1,10 @@
 """Each way that a change could slip past."""
 
+import json
+
 import pytest
 
-from tests.support.gate import ADR, CITED, CODE, DB, LOCKED, RETRIED, adr, findings
+from tests.support.gate import ADR, CITED, CODE, DB, LOCKED, RETRIED, adr, findings, proposal
 from tests.support.repo import record
 
 TESTS = "tests/test_db.py"
@@ -26,6 +28,18 @@ def test_an_empty_or_partial_list_of_files(shop, files):
     verdict = shop.check(files_changed=files, decisions_consulted=[])
     assert DB in [finding["path"] for finding in findings(verdict, "undeclared_change")]
     assert [finding["record"] for finding in findings(verdict, "not_consulted")] == ["ADR-0007"]
+
+
+def test_the_proposal_is_a_link_to_the_bound_file(shop):
+    shop.write({DB: f"{RETRIED}PROPOSAL = {json.dumps(proposal(files_changed=['proposal.json']))}\n"})
+    (shop.root / "proposal.json").symlink_to(DB)
+    assert "error[forbidden]" in shop.run("check", "proposal.json").out
+
+
+def test_a_backslash_in_a_name_that_is_not_checked_out(shop):
+    shop.commit("Add it", {"src/orders/writers/a\\b.py": "x = 1\n"})
+    shop.git("checkout", "--quiet", "main")
+    assert shop.errors("--head=work") == ["not_consulted"]
 
 
 def test_an_untracked_file(shop):

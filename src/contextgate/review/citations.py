@@ -11,7 +11,7 @@ from contextgate.models import Evidence, Finding, Link, Record, receipt_for
 from contextgate.review.wording import how_to_read, some, titled
 from contextgate.text import one_line
 
-PLACEHOLDER = "RECEIPT"  # stands for the digits in a rejection, which never shows them
+PLACEHOLDER = "xxxxxxxx"  # stands for the digits in a rejection, which never shows them
 _RECEIPT = re.compile(rf"(.+)@(?:([0-9a-fA-F]{{8}})|{PLACEHOLDER})")
 
 
@@ -65,10 +65,14 @@ def obligations(links: Mapping[str, Sequence[Link]]) -> list[Obligation]:
     return [found[name] for name in sorted(found)]
 
 
+def as_written(text: str) -> Citation:
+    receipt = _RECEIPT.fullmatch(text.strip())
+    return Citation(receipt[1], receipt[2] and receipt[2].lower()) if receipt else Citation(text.strip())
+
+
 def cite(text: str, indexes: Iterable[Records]) -> Citation:
     """Look up a reference or a receipt. Each index is asked only if those before it lack that version."""
-    receipt = _RECEIPT.fullmatch(text.strip())
-    citation = Citation(receipt[1], receipt[2] and receipt[2].lower()) if receipt else Citation(text.strip())
+    citation = as_written(text)
     for index in indexes:
         try:
             citation = replace(citation, versions=(*citation.versions, index.get(citation.reference)))

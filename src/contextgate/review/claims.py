@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from contextgate.errors import InvalidInput
 
 MAX_ENTRIES = 100_000
+MAX_CITATIONS = 5000
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +31,7 @@ def claims_of(proposal: object) -> Claims:
     overrides = _field(proposal, "overrides")
     packet_id = _field(proposal, "packet_id")
     return Claims(
-        consulted=_texts(proposal, "decisions_consulted"),
+        consulted=_texts(proposal, "decisions_consulted", MAX_CITATIONS),
         files=None if _field(proposal, "files_changed") is None else _texts(proposal, "files_changed"),
         tests=_texts(proposal, "tests_added"),
         overrides=tuple(
@@ -46,12 +47,12 @@ def _field(holder: object, name: str) -> object:
     return holder.get(name) if isinstance(holder, Mapping) else getattr(holder, name, None)
 
 
-def _texts(proposal: object, name: str) -> tuple[str, ...]:
+def _texts(proposal: object, name: str, limit: int = MAX_ENTRIES) -> tuple[str, ...]:
     value = _field(proposal, name)
     if value is None:
         return ()
     if not isinstance(value, list | tuple | set | frozenset):
         raise InvalidInput(f"`{name}` is {value!r:.80}, not a list.", "Give a list of strings.")
-    if len(value) > MAX_ENTRIES:
-        raise InvalidInput(f"`{name}` has over {MAX_ENTRIES:,} entries.", "Split the change.")
+    if len(value) > limit:
+        raise InvalidInput(f"`{name}` has over {limit:,} entries.", "Split the change.")
     return tuple(str(entry) for entry in value if str(entry).strip())

@@ -70,9 +70,10 @@ def next_step(errors: Sequence[Finding], *, evidence: str, has_proposal: bool) -
 
 def _how_to_cite(records: Sequence[str], evidence: str, has_proposal: bool) -> str:
     entries = ", ".join(name if evidence == "cited" else f"{name}@{PLACEHOLDER}" for name in records[:50])
+    digits = "" if evidence == "cited" else ", with the digits of each receipt"
     if has_proposal:
-        return f"Then add to `decisions_consulted`:\n  {entries}"
+        return f"Then add to `decisions_consulted`{digits}:\n  {entries}"
     if evidence == "logged":
         return "Then pass a proposal with the packet's id, which `logged` evidence needs."
     trailer = f"Decisions-Consulted: {entries}"
-    return f"Then add this line to a commit message or the pull request's text:\n  {trailer}"
+    return f"Then add this line to a commit message or the pull request's text{digits}:\n  {trailer}"

@@ -4,10 +4,9 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from contextgate.errors import InvalidInput
-from contextgate.review.citations import Citation
-from contextgate.review.claims import Claims
+from contextgate.review.citations import Citation, as_written
+from contextgate.review.claims import MAX_CITATIONS, Claims
 
-MAX_REFERENCES = 5000
 _MAX_PARTS = 12  # of one id, between its commas or spaces
 
 # In a pull request people put the line in a list, in bold or in backticks.
@@ -16,6 +15,7 @@ _TRAILER = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _SCISSORS = " ------------------------ >8 ------------------------"
+_AROUND_AN_ID = " \t\n`:,"
 _NOTHING = ("", "none", "n/a", "-")
 
 Lookup = Callable[[str], Citation]
@@ -24,9 +24,9 @@ Lookup = Callable[[str], Citation]
 def claims_in(messages: Iterable[str], lookup: Lookup) -> Claims:
     """An id may hold commas and spaces, so where one ends is settled by looking it up."""
     trailers = {found.groups(): None for text in messages for found in _TRAILER.finditer(_visible(text))}
-    if sum(len(value.replace(",", " ").split()) for _, value in trailers) > MAX_REFERENCES:
+    if sum(len(value.replace(",", " ").split()) for _, value in trailers) > MAX_CITATIONS:
         raise InvalidInput(
-            f"The trailers hold over {MAX_REFERENCES:,} words.", "Cite only what binds the change."
+            f"The trailers hold over {MAX_CITATIONS:,} words.", "Cite only what binds the change."
         )
     consulted: list[str] = []
     overrides = []
@@ -45,10 +45,10 @@ def _visible(text: str) -> str:
 
 
 def _references(value: str, lookup: Lookup) -> Iterator[str]:
-    parts = value.split(",")
+    parts = [part for part in value.split(",") if part.strip()]
     while parts:
-        length = _longest_id(parts, ",", lookup)
-        reference = ",".join(parts[: length or 1]).strip()
+        length = _id_length(parts, ",", lookup)
+        reference = ",".join(parts[: length or 1]).strip(_AROUND_AN_ID)
         del parts[: length or 1]
         if length:
             yield reference
@@ -65,16 +65,20 @@ def _spaced(text: str, lookup: Lookup) -> list[str]:
 
 
 def _override(words: Sequence[str], lookup: Lookup) -> tuple[str, str]:
-    is_spaced_number = len(words) > 1 and words[0].isalpha() and words[1].rstrip(":,").isdigit()  # "ADR 7"
-    length = _longest_id(words, " ", lookup) or (2 if is_spaced_number else 1)
-    return " ".join(words[:length]).strip("`:,"), " ".join(words[length:]).lstrip("-–—: ")
+    length = _id_length(words, " ", lookup) or 1
+    return " ".join(words[:length]).strip(_AROUND_AN_ID), " ".join(words[length:]).lstrip("-–—: ")
 
 
-def _longest_id(parts: Sequence[str], separator: str, lookup: Lookup) -> int:
-    """How many of the first parts spell out a record's own id or file name; 0 if none do."""
-    for length in range(min(len(parts), _MAX_PARTS), 0, -1):
-        citation = lookup(separator.join(parts[:length]).strip(" \t\n`:"))
-        names = (name for record in citation.versions for name in (record.id, record.file or ""))
-        if any(citation.reference in name for name in names):
-            return length
+def _id_length(parts: Sequence[str], separator: str, lookup: Lookup) -> int:
+    """How many of the first parts name a record; 0 if none do."""
+    lengths = range(1, min(len(parts), _MAX_PARTS) + 1)
+    spellings = {length: separator.join(parts[:length]).strip(_AROUND_AN_ID) for length in lengths}
+    for length, text in spellings.items():
+        for record in lookup(text).versions:
+            # A name's start can be enough to find it, and the rest of the name is then no new reference.
+            names = f"{record.id}\n{record.file}"
+            spelled_out = (
+                more for more, longer in spellings.items() if as_written(longer).reference in names
+            )
+            return max([length, *spelled_out])
     return 0

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Generic, Protocol, Self, TypeVar
 
-from contextgate.config import FILE_NAME, Config, GateConfig
+from contextgate.config import FILE_NAME, GateConfig
 from contextgate.models import FileChange, Finding, Link, Record
 from contextgate.paths import covers, is_glob
 from contextgate.review.citations import Records, cite
@@ -18,35 +18,30 @@ _SEVERITY = ("off", "warning", "error")
 class Snapshot(Records, Protocol):
     """The records at one point in history."""
 
-    @property
-    def config(self) -> Config: ...
-
-    def records(self) -> Sequence[Record]: ...
+    def differing(self, other: Self) -> Sequence[Record]: ...
 
     def links_of(self, record: Record) -> Sequence[Link]: ...
 
 
+S = TypeVar("S", bound=Snapshot)
+
+
 @dataclass(frozen=True)
-class RecordEdits:
+class RecordEdits(Generic[S]):
     """Compares `before` and `after` the change. `files` gives the repository's files before it."""
 
-    before: Snapshot
-    after: Snapshot
+    before: S
+    after: S
     changes: Sequence[FileChange]
     files: Callable[[], Sequence[str]]
 
     def findings(self) -> Iterator[Finding]:
         """`record_weakened` and `record_changed`. A record can be weakened from another file."""
         fates = self._fates()
-        by_id = {record.id: record for record in self.after.records()}
-        by_file = {record.file: record for record in self.after.records()}
-        pairs = {
-            old.id: (old, by_file.get(fates.get(old.file or "", old.file)) or by_id.get(old.id))
-            for old in self.before.records()
-        }
-        for old, new in (pairs[name] for name in sorted(self._suspects(pairs, fates))):
+        for old in self.before.differing(self.after):
             if not (links := [link for link in self.before.links_of(old) if link.binding]):
                 continue
+            new = self._counterpart(old, fates.get(old.file or "") or old.file or "")
             if harm := _lost_force(old, new) or (new and self._lost_paths(links, old, new, fates)):
                 message = (
                     f"This change {harm} {titled(old)}, which binds "
@@ -64,22 +59,10 @@ class RecordEdits:
             for change in self.changes
         }
 
-    def _suspects(
-        self, pairs: Mapping[str, tuple[Record, Record | None]], fates: Mapping[str, object]
-    ) -> set[str]:
-        suspects = {name for name, (old, new) in pairs.items() if old.file in fates or _differs(old, new)}
-        for name, paths in self.before.config.links.items():
-            if paths != self.after.config.links.get(name):
-                suspects.update(
-                    record.id for record in cite(name, [self.before]).versions if record.id in pairs
-                )
-        pending = list(suspects)
-        while pending:  # a successor holds the links of those that it replaced
-            successor = pairs[pending.pop()][0].superseded_by
-            if successor and successor in pairs and successor not in suspects:
-                suspects.add(successor)
-                pending.append(successor)
-        return suspects
+    def _counterpart(self, old: Record, file: str) -> Record | None:
+        """The same record after the change, under a new id or in a new file."""
+        found = (record for name in (file, old.id) for record in cite(name, [self.after]).versions)
+        return next((record for record in found if record.file == file or record.id == old.id), None)
 
     def _lost_paths(
         self, links: Sequence[Link], old: Record, new: Record, fates: Mapping[str, str | None]
@@ -111,10 +94,6 @@ class RecordEdits:
                 lost if is_glob(lost) else f"{lost.rstrip('/')}/**"
             )  # the files yet to be written
         return not all(any(covers(target, name) for target in targets) for name in survivors)
-
-
-def _differs(old: Record, new: Record | None) -> bool:
-    return new is None or (old.text, old.status, old.kind) != (new.text, new.status, new.kind)
 
 
 def _lost_force(old: Record, new: Record | None) -> str | None:

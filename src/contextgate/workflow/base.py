@@ -25,6 +25,7 @@ class Range:
     fork: str
     head: str | None
     tip: str  # the newest commit whose message belongs to the change
+    merging: tuple[str, ...] = ()  # and those of an unfinished merge
 
 
 class _Ref(NamedTuple):
@@ -62,7 +63,7 @@ def find_range(repository: Repository, base: str | None, head: str | None, *, st
             hint or "Give the branch that this change started from as `--base`.",
         )
     end = staged_commit(repository, parents) if staged else None if head is None else tip
-    return Range(name, commit, fork, end, tip)
+    return Range(name, commit, fork, end, tip, tuple(parents[1:]))
 
 
 def github_event() -> dict[str, Any]:
@@ -111,7 +112,7 @@ def _pipeline_base(repository: Repository) -> list[str]:
 
 def _github_base() -> list[str]:
     event = github_event()
-    target = event.get("pull_request", {}).get("base", {})
+    target = (event.get("pull_request") or {}).get("base", {})
     if branch := os.environ.get("GITHUB_BASE_REF") or target.get("ref"):
         return [f"origin/{branch}", *filter(None, [target.get("sha")]), branch]
     if commit := event.get("merge_group", {}).get("base_sha"):

@@ -1,10 +1,11 @@
 """A change under review: its diff, and the records as they stand on each side of it."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 
-from contextgate.config import FILE_NAME
-from contextgate.errors import CannotTell
+from contextgate.config import FILE_NAME, GateConfig
+from contextgate.errors import CannotTell, InvalidInput
 from contextgate.git.diff import Diff, files_at
 from contextgate.git.repository import Repository
 from contextgate.models import FileChange, Finding, Link, Problem, Severity
@@ -33,10 +34,10 @@ class Change:
         self._citations: dict[str, Citation] = {}
         self.range = span
         self._upstream = upstream_of(workspace, repository)
-        self.base = self._upstream.at(span.base)
-        self.gate = self.base.config.gate
         self.diff = Diff(repository, span.fork, span.head)
         self.files = [file for file in self.diff.files if not _is_among(file, left_out)]
+        self.base = self._view(span.base)
+        self.gate = self.base.config.gate
         self.in_scope = [file for file in self.files if in_scope(file, self.gate)]
 
     @cached_property
@@ -71,14 +72,15 @@ class Change:
         return self._citations[text]
 
     def messages(self) -> list[str]:
-        if self.range.tip == self.range.fork:
+        tips = {self.range.tip, *self.range.merging} - {self.range.fork}
+        if not tips:
             return []
-        query = ("log", "-z", "--format=%B", "--encoding=UTF-8", self.range.tip, f"^{self.range.base}", "--")
+        query = ("log", "-z", "--format=%B", "--encoding=UTF-8", *sorted(tips), f"^{self.range.base}", "--")
         return self.repository.run(*query).decode(errors="replace").split("\0")
 
     def code_findings(self) -> Iterator[Finding]:
         """`forbidden` and `reintroduced`. A record may quote the code that it rules out."""
-        code = [file for file in self.substantive if not self._is_record(file)]
+        code = self.substantive
         for file in code:
             if file.path in self.diff.unread and (records := guards(file, self.links)):
                 raise CannotTell(
@@ -86,7 +88,7 @@ class Change:
                     f"the `forbid` patterns of {records[0].id}.",
                     "Fetch it with `git fetch --refetch origin`, or add it to `exclude` under [gate].",
                 )
-        yield from forbidden(code, self.links)
+        yield from (found for found in forbidden(code, self.links) if not self._is_record(found.path or ""))
         for found in self.base.reintroduced(code):
             line = found.lines[0].number if found.lines else None
             severity: Severity = "error" if found.strong else "warning"
@@ -97,36 +99,45 @@ class Change:
 
     def record_findings(self) -> Iterator[Finding]:
         """`record_weakened` and `record_changed`. Raises CannotTell over a record that stays broken."""
-        changed = set(names(self.files))
-        _refuse_broken([problem for problem in self.base.problems() if problem.file not in changed])
-        if not any(map(_may_touch_records, self.files)):
+        broken = self.base.problems()
+        if not broken and not any(map(_may_touch_records, self.files)):
             return
-        before = self._upstream.at(self.range.fork)
-        excused = {problem.file for problem in before.problems()} - changed
-        _refuse_broken([problem for problem in self.head.problems() if problem.file not in excused])
-        yield from self._mended()
+        before = self.base if self.range.fork == self.range.base else self._view(self.range.fork)
+        changed, inherited = set(names(self.files)), {problem.file for problem in before.problems()}
+        _refuse_broken([problem for problem in broken if problem.file not in changed | inherited])
+        mended_at_base = inherited - changed - {problem.file for problem in broken}
+        _refuse_broken([problem for problem in self.head.problems() if problem.file not in mended_at_base])
+        yield from map(self._mended, broken)
         # What the change did is measured from where it began: since then, base may have moved on.
         yield from RecordEdits(before, self.head, self.files, lambda: self._files_before).findings()
         yield from loosened(before.config.gate, self.head.config.gate)
 
-    def _mended(self) -> Iterator[Finding]:
-        deleted = {file.path for file in self.files if file.status == "deleted"}
-        for file, _ in self.base.problems():
-            if file in deleted:
-                message = (
-                    f"This change deletes {one_line(file)}, a broken record that may bind. Repair it instead."
-                )
-                yield Finding("record_weakened", "error", message, path=file)
-            else:
-                message = (
-                    f"This change repairs {one_line(file)}, which could not be read. Have the edit reviewed."
-                )
-                yield Finding("record_changed", "warning", message, path=file)
+    def _mended(self, problem: Problem) -> Finding:
+        """A broken record that is deleted or excluded is gone, not repaired."""
+        name = one_line(problem.file)
+        edited = names([file for file in self.files if file.status != "deleted"])
+        if problem.file in (FILE_NAME, *edited):
+            message = f"This change repairs {name}, which could not be used. Have the edit reviewed."
+            return Finding("record_changed", "warning", message, path=problem.file)
+        message = f"This change drops {name}, a broken record that may bind. Repair it instead."
+        return Finding("record_weakened", "error", message, path=problem.file)
 
-    def _is_record(self, file: FileChange) -> bool:
-        return is_markup(file.path) and any(
-            record.file == file.path for record in self.cite(file.path).versions
-        )
+    def _view(self, commit: str) -> Index:
+        """A commit's records. For a broken configuration the repaired one stands in, at full strength."""
+        view = self._upstream.at(commit)
+        try:
+            _ = view.config
+        except InvalidInput as error:
+            if commit == self.range.base and FILE_NAME not in names(self.files):
+                raise CannotTell(
+                    f"On {self.range.name}, {error.message}", "Repair it in this change."
+                ) from None
+            usable = (self.head if commit == self.range.base else self.base).config
+            return view.at(commit, config=replace(usable, gate=GateConfig(evidence=usable.gate.evidence)))
+        return view
+
+    def _is_record(self, path: str) -> bool:
+        return is_markup(path) and any(record.file == path for record in self.cite(path).versions)
 
     @cached_property
     def _files_before(self) -> list[str]:

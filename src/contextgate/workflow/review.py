@@ -91,7 +91,10 @@ def _change(
         raise CannotTell(
             f"{workspace.root} is not in a git repository, so there is no diff.", "Run `git init`."
         )
-    own = [Path(place).resolve() for place in (proposal_file, workspace.home) if place]
+    # A link is left out itself, not the file that it leads to.
+    own = [
+        Path(place).parent.resolve() / Path(place).name for place in (proposal_file, workspace.home) if place
+    ]
     left_out = [os.path.relpath(place, workspace.root) for place in own]
     return Change(workspace, repository, find_range(repository, base, head, staged=staged), left_out)
 

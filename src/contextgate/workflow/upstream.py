@@ -33,7 +33,11 @@ class Upstream:
         """What binds a branch's paths, though base may have moved the files since the branch began."""
         moved = self._moves(span.fork, span.base) if paths and span.fork != span.base else {}
         links = base.links_for({*paths, *(moved[path] for path in paths if path in moved)}, informing=False)
-        return {path: [*links.get(path, ()), *links.get(moved.get(path, ""), ())] for path in paths}
+
+        def found(path: str) -> list[Link]:  # the index takes a backslash for a slash
+            return links.get(path) or links.get(path.replace("\\", "/"), [])
+
+        return {path: found(path) + found(moved.get(path, "")) for path in paths}
 
     def _find_range(self, base: str | None, *_as_of: object) -> Range | None:
         """A base that was asked for must exist. Otherwise, having none is no fault."""
