@@ -184,6 +184,14 @@ def test_edits_are_seen_once_the_last_look_is_old(repo, indexed, monkeypatch):
     assert index.by_path("a.py") == []
 
 
+def test_a_record_that_goes_between_two_looks_is_not_an_error(repo, open_index):
+    repo.write(ADR)
+    index = open_index(repo)
+    assert index.problems() == []
+    repo.write({"records/0007-no-retry.md": None})
+    assert index.by_path("a.py") == []
+
+
 def test_only_changed_records_are_parsed_again(repo, indexed, open_index, monkeypatch):
     indexed(ADR | {"records/other.md": record()}).records()
     parsed, parse = [], catalog.parse

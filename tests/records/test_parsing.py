@@ -1,3 +1,4 @@
+import unicodedata
 from contextlib import suppress
 
 import pytest
@@ -119,6 +120,12 @@ def test_values_stay_as_written():
 def test_encodings_and_line_ends(encoding):
     text = record("Café", paths="[src/é.py]")
     assert read(decode(text.replace("\n", "\r\n").encode(encoding), "f")) == read(text)
+
+
+def test_text_as_editors_leave_it():
+    text = record("Café au lait", paths="[src/é.py]")
+    pasted = unicodedata.normalize("NFD", text).replace(" ", "\N{NO-BREAK SPACE}")
+    assert read(pasted) == read(f"<!-- Licence -->\n\n{text}") == read(text)
 
 
 BOMB = "a: &a [x, x, x, x, x, x, x, x]\n" + "".join(

@@ -22,7 +22,8 @@ def import_(*files: FileOrDash, json: Json = False) -> None:
     """
     if not files and sys.stdin.isatty():
         raise InvalidInput("There is nothing to import.", HOW_TO_EXPORT)
-    texts = {"standard input" if file == "-" else file: read_text(file) for file in files or ["-"]}
+    names = [file or "-" for file in files or [None]]
+    texts = {"standard input" if file == "-" else file: read_text(file) for file in names}
     with Workspace() as workspace:
         imported = import_pulls(workspace, texts)
     if json:

@@ -17,7 +17,7 @@ def new(
     kind: Literal["decision", "incident", "rule", "note", "skill"] = "decision",
     status: Literal["accepted", "proposed", "rejected", "deprecated"] = "accepted",
     id: str | None = None,
-    body_file: FileOrDash | None = None,
+    body_file: FileOrDash = None,
     forbid: tuple[str, ...] = (),
     tool: tuple[str, ...] = (),
     when: str = "",

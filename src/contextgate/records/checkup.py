@@ -34,11 +34,22 @@ class Diagnosis(NamedTuple):
 
 
 def examine(index: Index) -> list[Diagnosis]:
-    with index._open() as snapshot:
-        found = [Diagnosis("unreadable", "error", message, path=file) for file, message in snapshot.problems]
-        for check in (_paths, _dead_mentions, _successors, _twins, _doubts, _unlinked, _capped, _reverted):
-            found += check(snapshot)
-        return found
+    checks = (
+        _unreadable,
+        _paths,
+        _dead_mentions,
+        _successors,
+        _twins,
+        _doubts,
+        _unlinked,
+        _capped,
+        _reverted,
+    )
+    return index._ask(lambda snapshot: [found for check in checks for found in check(snapshot)])
+
+
+def _unreadable(snapshot: Snapshot) -> Iterator[Diagnosis]:
+    return (Diagnosis("unreadable", "error", message, path=file) for file, message in snapshot.problems)
 
 
 def _paths(snapshot: Snapshot) -> Iterator[Diagnosis]:
@@ -142,7 +153,7 @@ def _doubts(snapshot: Snapshot) -> Iterator[Diagnosis]:
 
 def _unlinked(snapshot: Snapshot) -> Iterator[Diagnosis]:
     for position, entry in enumerate(snapshot.catalog.entries):
-        links = snapshot.links_of(position) if snapshot.binding.binds(position) else None
+        links = snapshot.links_of(entry.file) if snapshot.binding.binds(position) else None
         if links is None or any(link.via in ("declared", "mention", "citation") for link in links):
             continue
         linked = [link.path for link in links if not is_prose(link.path)]

@@ -10,7 +10,7 @@ from contextgate.documents import load_yaml
 from contextgate.errors import InvalidInput
 from contextgate.records.patterns import split_list
 
-_OPENING = re.compile(r"\s*+(---|\+\+\+)[ \t]*\n")
+_OPENING = re.compile(r"\s*+(?:<!--(?:(?!-->).){0,5000}+-->\s*+)?(---|\+\+\+)[ \t]*\n", re.DOTALL)
 _CLOSING = {
     "---": re.compile(r"\n(?:---+|\.\.\.)[ \t]*(?:\n|\Z)"),
     "+++": re.compile(r"\n\+\+\+[ \t]*(?:\n|\Z)"),

@@ -30,6 +30,8 @@ _DATES = [
     re.compile(r"(?<!\d)(?P<y>(?:19|20)\d\d)[-/.年](?P<m>\d\d?)[-/.月](?P<d>\d\d?)(?!\d)"),
     re.compile(r"(?<!\d)(?P<y>20\d\d)(?P<m>[01]\d)(?P<d>[0-3]\d)(?!\d)"),
     re.compile(r"(?<!\d)(?P<d>\d\d?)\.(?P<m>\d\d?)\.(?P<y>\d{4})"),
+    re.compile(r"(?<!\d)(?P<d>1[3-9]|[23]\d)[/-](?P<m>\d\d?)[/-](?P<y>\d{4})"),  # 03/05 could be either
+    re.compile(r"(?<!\d)(?P<m>\d\d?)[/-](?P<d>1[3-9]|[23]\d)[/-](?P<y>\d{4})"),
     re.compile(r"(?<!\d)(?P<d>\d\d?)(?:st|nd|rd|th)?[ -](?P<m>[a-z]{3})[a-z]{0,6},?[ -](?P<y>\d{4})"),
     re.compile(r"\b(?P<m>[a-z]{3})[a-z]{0,6}\.? (?P<d>\d\d?)(?:st|nd|rd|th)?,? (?P<y>\d{4})"),
 ]

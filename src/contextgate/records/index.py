@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache, partial
 from pathlib import Path
+from typing import TypeVar
 
 from contextgate.config import FILE_NAME, Config, parse_config
 from contextgate.errors import GitError, InvalidInput
@@ -18,10 +19,12 @@ from contextgate.paths import MAX_PATH, relative
 from contextgate.records import traces
 from contextgate.records.cache import Cache
 from contextgate.records.catalog import Catalogs
-from contextgate.records.discovery import discover, may_hold_rules
+from contextgate.records.discovery import discover
 from contextgate.records.history import History, HistoryView
 from contextgate.records.snapshot import Snapshot
 from contextgate.records.tree import State, Tree, look
+
+T = TypeVar("T")
 
 MAX_AGE_S = 1.8
 
@@ -96,23 +99,21 @@ class Index:
 
     def records(self) -> list[Record]:
         """Every record file, in the order of their paths."""
-        with self._open() as snapshot:
-            return snapshot.records(range(len(snapshot.catalog.entries)))
+        return self._ask(lambda snapshot: snapshot.records(range(len(snapshot.catalog.entries))))
 
     def differing(self, other: "Index") -> list[Record]:
         """The records that another view lacks or has otherwise, and the successors that hold their links."""
-        with self._open() as ours, other._open() as theirs:
-            return ours.records(ours.catalog.differing(theirs.catalog))
+        theirs = other._ask(lambda snapshot: snapshot.catalog)
+        return self._ask(lambda snapshot: snapshot.records(snapshot.catalog.differing(theirs)))
 
     def problems(self) -> list[Problem]:
         """The record files that cannot be used, and why."""
-        with self._open() as snapshot:
-            return list(snapshot.problems)
+        return self._ask(lambda snapshot: list(snapshot.problems))
 
     def get(self, reference: str) -> Record:
         """The record or commit that any unambiguous spelling names. Raises NotFound."""
-        with self._open() as snapshot:
-            return snapshot.get(_text(reference, "reference").strip()[:MAX_PATH])
+        name = _text(reference, "reference").strip()[:MAX_PATH]
+        return self._ask(lambda snapshot: snapshot.get(name))
 
     def by_path(self, path: str | os.PathLike[str]) -> list[Record]:
         """The records that bind a path, the most specific first."""
@@ -130,56 +131,50 @@ class Index:
         """The links of each path, capped as one change. Without `informing`, only those that bind."""
         if isinstance(paths, str) or not isinstance(paths, Iterable):
             raise InvalidInput(f"{paths!r:.200} is not a list of paths.", "Put it in a list.")
-        with self._open() as snapshot:
-            spelled = sorted({self._spell(path, snapshot.tree) for path in paths})
-            return snapshot.links_for(spelled, informing=informing)
+        with self._locked():
+            spelled = sorted({self._spell(path) for path in paths})
+            return self._ask(lambda snapshot: snapshot.links_for(spelled, informing=informing))
 
     def links_of(self, record: Record) -> list[Link]:
         """Every link from a record file."""
-        with self._open() as snapshot:
-            position = snapshot.catalog.at_file(record.file or "")
-            return [] if position is None else snapshot.links_of(position)
+        return self._ask(lambda snapshot: snapshot.links_of(record.file or ""))
 
     def standing(self) -> list[Record]:
         """What belongs in every packet: rules in force, and skills and notes that name no paths."""
-        with self._open() as snapshot:
-            return snapshot.records(snapshot.catalog.standing)
+        return self._ask(lambda snapshot: snapshot.records(snapshot.catalog.standing))
 
     def rules(self) -> list[Record]:
-        """The rules in force. Raises if a file that cannot be read might be one."""
-        with self._open() as snapshot:
-            is_rule = {entry.file: entry.kind == "rule" for entry in snapshot.catalog.unused}
-            for problem in snapshot.problems:
-                if is_rule.get(problem.file, may_hold_rules(problem.file)):
-                    raise InvalidInput(
-                        f"A record that may be a rule cannot be read. {problem.message}", file=problem.file
-                    )
-            entries = snapshot.catalog.entries
-            return snapshot.records(
-                position for position in snapshot.catalog.standing if entries[position].rule
-            )
+        """The rules to enforce. Raises if a file that cannot be read might be one."""
+        return self._ask(Snapshot.rules)
 
     def paths_in(self, text: str) -> list[str]:
         """The repository's files that a ticket or a stack trace names."""
-        with self._open() as snapshot:
-            return traces.paths_in(_text(text, "text"), snapshot.tree, snapshot.ties.places)
+        with self._locked():
+            return traces.paths_in(_text(text, "text"), self._files()[0])
 
     def reintroduced(self, change: Iterable[FileChange]) -> list[Reintroduction]:
         """What a change brings back of code that a revert, or a commit named by a record, removed."""
-        with self._open() as snapshot:
-            if snapshot.history is None:
-                return []
-            named = dict(
-                zip(snapshot.named_commits, snapshot.records(snapshot.named_commits.values()), strict=True)
-            )
-            return snapshot.history.reintroduced(change, named)
+        files = list(change)
+        return self._ask(lambda snapshot: snapshot.reintroduced(files))
 
-    def _spell(self, path: str | os.PathLike[str], tree: Tree) -> str:
+    def _ask(self, question: Callable[[Snapshot], T]) -> T:
+        with self._locked():
+            snapshot = self._current_snapshot()
+            try:
+                return question(snapshot)
+            except InvalidInput:
+                # A record's text is read only when it is wanted, and may have changed since the last look.
+                self.refresh()
+                if self._current_snapshot() is snapshot:
+                    raise
+            return question(self._current_snapshot())
+
+    def _spell(self, path: str | os.PathLike[str]) -> str:
         """A commit's files and folders are its own, whatever is on disk now."""
         spelled = relative(path, self.root)
         if not self._is_pinned or os.fspath(path).endswith("/"):
             return spelled
-        bare = spelled.rstrip("/")
+        bare, tree = spelled.rstrip("/"), self._files()[0]
         return bare if bare in tree or bare + "/" not in tree else bare + "/"
 
     @contextmanager
@@ -189,18 +184,16 @@ class Index:
         with self._shared.lock:
             yield
 
-    @contextmanager
-    def _open(self) -> Iterator[Snapshot]:
-        with self._locked():
-            tree, settings = self._files()
-            if self._snapshot is None:
-                sources, problems = discover(tree, settings.records)
-                catalog = self._shared.catalogs.get(tree, sources, settings.links)
-                commit, history = tree.state.commit, self._shared.history
-                self._snapshot = Snapshot(
-                    tree, catalog, history(commit) if history and commit else None, problems
-                )
-            yield self._snapshot
+    def _current_snapshot(self) -> Snapshot:
+        tree, settings = self._files()
+        if self._snapshot is None:
+            sources, problems = discover(tree, settings.records)
+            catalog = self._shared.catalogs.get(tree, sources, settings.links)
+            commit, history = tree.state.commit, self._shared.history
+            self._snapshot = Snapshot(
+                tree, catalog, history(commit) if history and commit else None, problems
+            )
+        return self._snapshot
 
     def _files(self) -> tuple[Tree, Config]:
         state = self._current_state()

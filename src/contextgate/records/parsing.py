@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import unicodedata
 from typing import Any, NamedTuple, get_args
 
 from contextgate.errors import InvalidInput, suggest
@@ -101,7 +102,7 @@ def parse(text: str, file: str, kind: Kind, version: str = "") -> Entry:
         mentions=pack(find_mentions(document, file))
         if kind in ("decision", "incident") or is_native(file)
         else "",
-        doubts=_doubts(front, status_text, status) if is_native(file) else [],
+        doubts=_doubts(front, document, status_text, status) if is_native(file) else [],
     )
 
 
@@ -114,6 +115,7 @@ def summary_of(text: str, entry: Entry) -> str:
 
 def _split(text: str, file: str) -> tuple[dict[str, Any], str]:
     """A slip in the list of authors must not stop the gate of a team that never wrote for it."""
+    text = unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
     return front_matter.split(text, file, None if is_native(file) else _READ_KEYS)
 
 
@@ -248,9 +250,11 @@ def _commits(front: dict[str, Any], prose: str) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def _doubts(front: dict[str, Any], status_text: str, status: Status) -> list[str]:
+def _doubts(front: dict[str, Any], document: Document, status_text: str, status: Status) -> list[str]:
     """Likely slips that leave the record usable."""
     doubts = []
+    if not front and re.search(r"\n(?:paths|forbid):", document.prose):
+        doubts.append("Its fields are ignored. Put them between two lines of --- at the very top.")
     if status == "unknown" and status_text.lower() not in ("", "unknown"):
         hint = suggest(status_text, get_args(Status))
         doubts.append(f"The status `{one_line(status_text, 60)}` is read as unknown. {hint}")

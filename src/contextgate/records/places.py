@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from functools import cached_property
+from unicodedata import normalize
 
 from contextgate.git.tree import remote_urls
 from contextgate.records.mentions import Mention, class_key
@@ -85,7 +86,7 @@ class Places:
         found = [
             place for place in self._tree.ending_in(reading) if ("/" if place[-1] == "/" else "") in endings
         ]
-        same_case = [place for place in found if place.rstrip("/").endswith(reading)]
+        same_case = [place for place in found if normalize("NFC", place).rstrip("/").endswith(reading)]
         # Letter case is forgiven only in what is plainly a file's path, and not in `Client/Server`.
         found = same_case or [place for place in found if "/" in reading and place[-1] != "/"]
         found = [place for place in found if place.startswith(starts[0])] or found

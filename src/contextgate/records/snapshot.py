@@ -7,10 +7,11 @@ from datetime import UTC, datetime
 from functools import cached_property
 
 from contextgate.errors import InvalidInput, NotFound, suggest
-from contextgate.models import Link, Problem, Record, Rule
+from contextgate.models import FileChange, Link, Problem, Record, Reintroduction, Rule
 from contextgate.paths import covers
 from contextgate.records.binding import Binding
 from contextgate.records.catalog import Catalog
+from contextgate.records.discovery import may_hold_rules
 from contextgate.records.history import HistoryView
 from contextgate.records.parsing import Entry, summary_of
 from contextgate.records.references import spelling
@@ -85,12 +86,29 @@ class Snapshot:
             links[path] += self._history_links(path)
         return links
 
-    def links_of(self, position: int) -> list[Link]:
+    def links_of(self, file: str) -> list[Link]:
+        if (position := self.catalog.at_file(file)) is None:
+            return []
         givers = (position, *self._predecessors.get(position, ()))
         handed = self.binding.handed_on(tie for giver in givers for tie in self.ties.of(giver))
         ties = [tie._replace(firm=self._binds_anything(tie)) for tie in handed if tie.record == position]
         self.records([position])
         return list(map(self._link, self._best(ties)))
+
+    def rules(self) -> list[Record]:
+        is_rule = {entry.file: entry.kind == "rule" for entry in self.catalog.unused}
+        for file, message in self.problems:
+            if is_rule.get(file, may_hold_rules(file)):
+                raise InvalidInput(f"A record that may be a rule cannot be read. {message}", file=file)
+        return self.records(
+            position for position in self.catalog.standing if self.catalog.entries[position].rule
+        )
+
+    def reintroduced(self, change: list[FileChange]) -> list[Reintroduction]:
+        if self.history is None:
+            return []
+        named = self._named_commits
+        return self.history.reintroduced(change, dict(zip(named, self.records(named.values()), strict=True)))
 
     def capped(self, file: str) -> list[Tie]:
         if file not in self._capped:
@@ -101,7 +119,7 @@ class Snapshot:
         return self.binding.eligible(file, self.ties.firm_to(file))
 
     @cached_property
-    def named_commits(self) -> dict[str, int]:
+    def _named_commits(self) -> dict[str, int]:
         """The commits that records in force name, each with its record or that record's successor."""
         named: dict[str, int] = {}
         for position, entry in enumerate(self.catalog.entries):

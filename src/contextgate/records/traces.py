@@ -19,9 +19,9 @@ _DEPENDENCY = re.compile(
 )
 
 
-def paths_in(text: str, tree: Tree, places: Places) -> list[str]:
+def paths_in(text: str, tree: Tree) -> list[str]:
     """In the order of the frames, then of the other mentions."""
-    text = text[:MAX_CHARACTERS]
+    text, places = text[:MAX_CHARACTERS], Places(tree)
     frames = _PYTHON_FRAME.findall(text)
     for method, file in _JVM_FRAME.findall(text):
         frames.append("/".join([*method.split(".")[:-2], file]))

@@ -90,7 +90,11 @@ def _read_file(root: Path, path: str) -> bytes:
 
 def fold(text: str) -> str:
     """One spelling for names that differ only in letter case, or in how an accent is stored."""
-    return text.lower() if text.isascii() else unicodedata.normalize("NFC", text).casefold()
+    if text.isascii():
+        return text.lower()
+    with suppress(UnicodeError):  # in an ASCII locale, a file's name arrives as escaped bytes
+        text = text.encode(errors="surrogateescape").decode()
+    return unicodedata.normalize("NFC", text).casefold()
 
 
 def stem(path: str) -> str:

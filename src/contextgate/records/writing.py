@@ -102,10 +102,8 @@ def save(root: Path, file: str, text: str, *, replace: bool) -> None:
 def next_id(index: Index, series: str) -> str:
     """One past the highest number in use under this prefix, in any folder."""
     numbered = re.compile(rf"~{series.lower()}-(\d{{1,6}})")
-    with index._open() as snapshot:
-        taken = [
-            int(found[1]) for name in snapshot.catalog.by_spelling if (found := numbered.fullmatch(name))
-        ]
+    names = index._ask(lambda snapshot: snapshot.catalog.by_spelling)
+    taken = [int(found[1]) for name in names if (found := numbered.fullmatch(name))]
     return f"{series}-{max(taken, default=0) + 1:04}"
 
 
