@@ -1,7 +1,7 @@
 """The two ways to run an action."""
 
 from collections.abc import Awaitable, Callable, Iterable
-from typing import Any, TypeVar
+from typing import Any, Required, TypedDict, TypeVar, Unpack, overload
 
 from contextgate.actions.call import Call
 from contextgate.actions.ledger import Ledger
@@ -61,8 +61,26 @@ def execute(
     return result
 
 
+class _AsyncOptions(TypedDict, total=False):
+    precondition: Required[Callable[[], object]]
+    postcondition: Required[Postcondition[Any]]
+    idempotency_key: Required[str]
+    ledger: Required[Ledger]
+    args: object
+    reconcile: Callable[[], Awaitable[Answer] | Answer] | None
+    not_applied_on: Errors
+    lock: str | None
+    returns: Any
+    provider_deduplicates: bool
+    timing: Timing
+
+
+@overload
+async def aexecute(action: Callable[[], Awaitable[T]], **options: Unpack[_AsyncOptions]) -> T: ...
+@overload
+async def aexecute(action: Callable[[], T], **options: Unpack[_AsyncOptions]) -> T: ...
 async def aexecute(
-    action: Callable[[], Awaitable[T]] | Callable[[], T],
+    action: Callable[[], Any],
     *,
     precondition: Callable[[], object],
     postcondition: Postcondition[Any],
@@ -75,10 +93,9 @@ async def aexecute(
     returns: Any = None,
     provider_deduplicates: bool = False,
     timing: Timing = DEFAULT_TIMING,
-) -> T:
+) -> Any:
     """`execute` for an event loop, which it never blocks.
 
     Each function may be async or plain. A plain one runs in a thread, and an awaitable from it is awaited.
     """
-    result: T = await Call(**locals()).arun()
-    return result
+    return await Call(**locals()).arun()

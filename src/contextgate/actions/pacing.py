@@ -4,6 +4,8 @@ import time
 from collections.abc import Iterator
 from itertools import islice
 
+from tenacity import Retrying, retry_always, wait_exponential, wait_random_exponential
+
 
 def retries(tries: int) -> Iterator[float]:
     yield from islice(_backoff(0.1, 5), tries - 1)
@@ -26,8 +28,6 @@ def _until(deadline: float, pauses: Iterator[float]) -> Iterator[float]:
 
 def _backoff(first_s: float, longest_s: float) -> Iterator[float]:
     """Tenacity keeps the schedule, and the runner does the sleeping."""
-    from tenacity import Retrying, retry_always, wait_exponential, wait_random_exponential
-
     half = {"multiplier": first_s / 2, "max": longest_s / 2}
     pauses: list[float] = []
     wait = wait_exponential(**half) + wait_random_exponential(**half)

@@ -35,6 +35,7 @@ class Database:
         self.is_sqlite = self._url.drivername == "sqlite"
         self.name = name_of(self._url)
         self._backend: Backend | None = None
+        self._is_current = False
         self._compiled: dict[ClauseElement, tuple[str, Mapping[str, Any]]] = {}
 
     @classmethod
@@ -75,28 +76,25 @@ class Database:
         """Give the connections back. Further use opens them again."""
         if backend := self._backend:
             backend.close()
+        self._is_current = False  # a database in memory is now gone
 
     def _open(self) -> Backend:
-        if self._backend:
-            return self._backend
-        # Alembic keeps its state in globals, so it runs for one journal at a time and never across a fork.
-        with forks.held_off:
-            if self._backend is None:
-                self._backend = self._upgraded()
-            return self._backend
-
-    def _upgraded(self) -> Backend:
-        backend = SQLite(self._url) if self.is_sqlite else PostgreSQL(self._url)
-        try:
+        backend = self._backend or self._make_backend()
+        if not self._is_current:
             with backend.connect() as connection:
                 is_behind = migrate.is_behind(connection, self.name)
             if is_behind:
-                migrate.upgrade(partial(_transaction, backend, True), self.name)
-        except BaseException:
-            backend.close()
-            raise
-        forks.watch(backend)
+                with forks.held_off:  # Alembic keeps its state in globals, so one journal goes at a time
+                    migrate.upgrade(partial(_transaction, backend, True), self.name)
+            self._is_current = True
         return backend
+
+    def _make_backend(self) -> Backend:
+        with forks.held_off:
+            if self._backend is None:
+                self._backend = SQLite(self._url) if self.is_sqlite else PostgreSQL(self._url)
+                forks.watch(self._backend)
+            return self._backend
 
     @contextmanager
     def _errors(self) -> Iterator[None]:

@@ -1,0 +1,1 @@
+"""Temporal workers that share one PostgreSQL journal. Run it with `make fleet`."""

@@ -1,0 +1,17 @@
+import subprocess
+import sys
+
+from benchmarks import soak
+
+
+def test_the_refund_example_refunds_each_order_once(request):
+    output = subprocess.check_output(
+        [sys.executable, request.config.rootpath / "examples/refund.py"], text=True
+    )
+    assert output.count("refunds made: 1\n") == 5
+    assert "RemoteDisconnected" in output
+    assert "PostconditionFailed" in output
+
+
+def test_a_short_soak_passes_its_audit():
+    assert soak.main(["--only=sqlite", "--actions=120", "--processes=4", "--faults=6"]) == 0
