@@ -1,0 +1,76 @@
+"""`contextgate mcp`"""
+
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from typing import TYPE_CHECKING, Any
+
+from contextgate import __version__
+from contextgate.errors import ContextGateError, missing_extra
+from contextgate.text import printable
+from contextgate.workflow.workspace import Workspace
+
+if TYPE_CHECKING:
+    from mcp.server.mcpserver import MCPServer
+
+__all__ = ["mcp"]
+
+_INSTRUCTIONS = (
+    "This repository has decisions, incidents and reverted commits on record. context_for gives those that "
+    "apply to the files you are about to change, and check_proposal holds the finished change against them."
+)
+
+
+def mcp(*, base: str | None = None) -> None:
+    """Serve records and the gate over MCP on standard input and output.
+
+    Parameters
+    ----------
+    base
+        The branch that changes are checked against. By default the default branch.
+    """
+    with Workspace() as workspace:
+        _server(workspace, base).run()
+
+
+def _server(workspace: Workspace, base: str | None) -> "MCPServer":
+    try:
+        from mcp.server.mcpserver import MCPServer
+        from mcp.types import ToolAnnotations
+    except ImportError:
+        raise missing_extra("mcp", "The MCP server") from None
+    from contextgate.workflow.served import ServedTools
+
+    tools = ServedTools(workspace, base)
+    server = MCPServer("contextgate", version=__version__, instructions=_INSTRUCTIONS, log_level="WARNING")
+    reads = ToolAnnotations(read_only_hint=True, open_world_hint=False)
+    # A note replaces the one with its title, which is destructive in the protocol's sense.
+    writes = ToolAnnotations(
+        read_only_hint=False, destructive_hint=True, idempotent_hint=True, open_world_hint=False
+    )
+    offered: list[tuple[Callable[..., str], ToolAnnotations]] = [
+        (tools.context_for, reads),
+        (tools.read_record, reads),
+        (tools.check_proposal, reads),
+        (tools.write_note, writes),
+    ]
+    for tool, annotations in offered:
+        description = " ".join((inspect.getdoc(tool) or "").split())
+        server.add_tool(
+            _explained(tool), description=description, annotations=annotations, structured_output=False
+        )
+    return server
+
+
+def _explained(tool: Callable[..., str]) -> Callable[..., str]:
+    """The server hides the message of any error but its own kind."""
+    from mcp.server.mcpserver.exceptions import ToolError
+
+    @wraps(tool)
+    def call(**arguments: Any) -> str:
+        try:
+            return printable(tool(**arguments))
+        except ContextGateError as error:
+            raise ToolError(printable(f"error[{error.code}]: {error}")) from None
+
+    return call

@@ -1,0 +1,90 @@
+"""All that an index could say about any path, in rough: it may name a link too many, but none too few."""
+
+import hashlib
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from contextgate.models import Record, receipt_for
+from contextgate.records.discovery import _folder_kind, is_markup
+from contextgate.records.history.outline import RemovedLines, linked_commits, removed_lines
+from contextgate.records.index import Index
+from contextgate.records.snapshot import Snapshot
+from contextgate.text import decode
+
+
+class Reach(NamedTuple):
+    """A record, and the files, folders and globs that it may be linked to. A commit needs no receipt."""
+
+    id: str
+    receipt: str
+    forbid: list[str]
+    paths: set[str]
+
+
+class Outline(NamedTuple):
+    """`files` hold the records, broken ones too. `citing` finds what may cite one, in lower-case text."""
+
+    records: list[Reach]
+    files: list[str]
+    citing: str
+    removals: list[RemovedLines]
+
+
+def edition(index: Index) -> str:
+    """Changes with whatever an outline is made from, but for the citations in uncommitted files."""
+    with index._open() as snapshot:
+        state = snapshot.tree.state
+        inputs = (snapshot.catalog.digest, state.commit, state.moved, index.config.digest)
+    return hashlib.sha256(ascii(inputs).encode()).hexdigest()[:16]
+
+
+def outline(index: Index) -> Outline:
+    with index._open() as snapshot:
+        catalog, history = snapshot.catalog, snapshot.history
+        series = "".join(rf"|{re.escape(word)}[-_ /]?#?\d[\d-]*" for word in catalog.series)
+        return Outline(
+            [*_record_files(snapshot), *_commits(snapshot)],
+            [entry.file for entry in (*catalog.entries, *catalog.unused)]
+            + [p.file for p in snapshot.problems],
+            rf"[\w-]{{1,40}}\.(?:md|rst|adoc)\b{series}" if catalog.entries else "(?!)",
+            removed_lines(history, snapshot.named_commits) if history else [],
+        )
+
+
+def is_record_file(index: Index, path: str) -> bool:
+    """Whether a file at this path is read as a record, or will be once it is written."""
+    with index._open() as snapshot:
+        is_known = snapshot.catalog.at_file(path) is not None
+    return is_known or (is_markup(path) and may_hold_records(path.rpartition("/")[0]))
+
+
+def may_hold_records(folder: str) -> bool:
+    return _folder_kind(folder) is not None
+
+
+def _record_files(snapshot: Snapshot) -> Iterator[Reach]:
+    catalog, tree, ties = snapshot.catalog, snapshot.tree, snapshot.ties
+    paths = defaultdict(set)
+    for position in range(len(catalog.entries)):
+        for tie in snapshot.binding.handed_on(
+            [*ties.of(position), *ties.declared(position, with_former=True)]
+        ):
+            paths[tie.record].add(tie.path)
+    files = (entry.file for entry in catalog.entries)
+    sources = [tree.follow(file) if file in tree.symlinks else file for file in files]
+    contents = tree.read(sources)
+    for position, (entry, source) in enumerate(zip(catalog.entries, sources, strict=True)):
+        data = contents[source]
+        text = decode(data, source) if isinstance(data, bytes) else ""
+        # A whole record has a summary and a date, which take far longer to find than the rest.
+        record = Record(catalog.ids[position], entry.kind, entry.status, "", "", datetime.now(UTC), text)
+        yield Reach(record.id, receipt_for(record), list(entry.forbid), paths[position])
+
+
+def _commits(snapshot: Snapshot) -> Iterator[Reach]:
+    moved = snapshot.tree.state.moved
+    for name, paths in (linked_commits(snapshot.history) if snapshot.history else {}).items():
+        yield Reach(name, "", [], {moved.get(path, path) for path in paths})

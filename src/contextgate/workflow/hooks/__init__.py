@@ -1,0 +1,40 @@
+"""Answers a coding agent's hook events.
+
+Most events have nothing new to say, and each starts a process. So `events`, `edits`, `memory` and `sieve`
+import only a little of the standard library, and the rest is loaded for what gets past the sieve.
+"""
+
+from typing import IO, Any
+
+from contextgate.workflow.hooks.events import LIFE_CYCLE, Event, read_event
+from contextgate.workflow.hooks.memory import Checkout, Memory, checkout_of
+from contextgate.workflow.hooks.sieve import Sieve
+
+
+def answer(stream: IO[bytes]) -> dict[str, Any] | None:
+    """The reply to the event on the stream, if it needs one."""
+    event = read_event(stream)
+    if event.name in LIFE_CYCLE:
+        if checkout := checkout_of(event.cwd):
+            from contextgate.workflow.hooks.turns import follow
+
+            return follow(event, checkout)
+        return None
+    for checkout, part in _by_checkout(event).items():
+        sieve = Sieve.load(checkout)
+        if not (sieve and sieve.passes(part, Memory(checkout, event))):
+            from contextgate.workflow.hooks.tools import examine
+
+            if reply := examine(part, checkout, sieve):
+                return reply
+    return None
+
+
+def _by_checkout(event: Event) -> dict[Checkout, Event]:
+    """A file is held to the records of its own working tree, wherever the agent stands."""
+    parts: dict[Checkout, Event] = {}
+    for edit in event.files:
+        if checkout := checkout_of(edit.target):
+            earlier = parts[checkout].files if checkout in parts else ()
+            parts[checkout] = event._replace(files=(*earlier, edit))
+    return parts

@@ -1,0 +1,173 @@
+"""Tells, without opening the index, that a tool call has nothing new to hear.
+
+The sieve is an outline of the index that errs one way: what it does not pass is looked at in full.
+"""
+
+# pathlib takes too long to import.
+# ruff: noqa: PTH112, PTH116, PTH123
+
+import marshal
+import os
+import re
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple, Self
+from zlib import crc32
+
+from contextgate import __version__
+from contextgate.workflow.hooks.edits import Edit, gained
+from contextgate.workflow.hooks.events import Event
+from contextgate.workflow.hooks.memory import Checkout, Memory, file_name, save
+
+FEWEST_LINES = 3  # of a larger removal, that must be back for the gate to call it reintroduced
+_PATTERN_TIMEOUT_S = 0.05
+_COSTLY_TO_COMPILE = r"\)\s*\{|\{\d*,?\d{3}"
+
+
+class Sieve(NamedTuple):
+    """Holds only what `marshal` can, which loads several times faster than JSON."""
+
+    root: str
+    edition: str  # changes with the records, the commit and the staged moves
+    made_at: int
+    watched: list[bytes]  # files and folders, from the root; the sieve holds until one of them changes
+    parents: list[str]  # folders in which a new subfolder may hold records
+    stamp: int
+    records: list[tuple[str, str, list[str]]]  # id, receipt (none for a commit), forbidden patterns
+    places: dict[str, list[tuple[int, list[str]]]]  # path -> each record, and what the path must hold
+    citing: str  # a pattern for whatever may cite a record
+    small_removals: bytes  # the sorted marks of removed lines
+    large_removals: bytes
+
+    @classmethod
+    def load(cls, checkout: Checkout) -> Self | None:
+        """The saved sieve, if it still holds."""
+        try:
+            with open(_file_of(checkout), "rb") as stream:
+                data = stream.read()
+        except OSError:
+            return None
+        if data[:4] != _checksum(data[4:]):
+            return None
+        sieve = cls(*marshal.loads(data[4:]))
+        return sieve if sieve.stamp == stamp_of(checkout.root, sieve.watched, sieve.parents)[0] else None
+
+    def save(self, checkout: Checkout) -> None:
+        data = marshal.dumps(tuple(self))
+        save(_file_of(checkout), _checksum(data) + data)
+
+    def passes(self, event: Event, memory: Memory) -> bool:
+        patterns: set[str] = set()
+        added: list[str] = []
+        for edit in event.files:
+            before = edit.before()
+            for path in {edit.source, edit.target}:
+                found = self._patterns_if_known(path, before, memory)
+                if found is None:
+                    return False
+                patterns.update(found)
+            added += [line for _, line in gained(before, edit.after(before))] if not event.is_read else []
+        return not added or not (self._may_be_reverted(added) or _may_match(patterns, added))
+
+    def version_of(self, edit: Edit) -> str:
+        """Changes when the records of the file may have."""
+        return self._version(self._citations(edit.before()))
+
+    def _patterns_if_known(self, path: str, text: str, memory: Memory) -> list[str] | None:
+        """What is forbidden in a file, if the agent has been given all that is linked to it."""
+        has_changed, has_moved = _since(self.made_at, path)
+        if path in memory.settled:
+            version, patterns = memory.settled[path]
+            if version == self._version(self._citations(text)):
+                return patterns
+        if has_moved or (has_changed and self._citations(text)):
+            return None
+        linked = [self.records[number] for number in self._linked(path.removeprefix(self.root + "/"))]
+        if all(name in memory.given and receipt in ("", memory.given[name]) for name, receipt, _ in linked):
+            return [pattern for _, _, patterns in linked for pattern in patterns]
+        return None
+
+    def _linked(self, path: str) -> Iterator[int]:
+        parts = path.split("/")
+        for length in range(len(parts) + 1):
+            for number, fragments in self.places.get("/".join(parts[:length]), ()):
+                if all(fragment in path for fragment in fragments):
+                    yield number
+
+    def _citations(self, text: str) -> list[str]:
+        return sorted(set(re.findall(self.citing, text.lower()))) if self.records else []
+
+    def _version(self, citations: list[str]) -> str:
+        return f"{self.edition} {crc32(ascii(citations).encode())}"
+
+    def _may_be_reverted(self, lines: list[str]) -> bool:
+        marks = set(marks_of(lines))
+        return _count(marks, self.small_removals) > 0 or _count(marks, self.large_removals) >= FEWEST_LINES
+
+
+def stamp_of(root: str, watched: Iterable[bytes], parents: Iterable[str]) -> tuple[int, int]:
+    """A checksum of the state of these paths, and the time of the last change to a watched one."""
+    times = []
+    folder = os.open(root, os.O_RDONLY)
+    try:
+        for path in watched:
+            try:
+                times.append(os.stat(path, dir_fd=folder).st_ctime_ns)
+            except OSError:
+                times.append(0)
+    finally:
+        os.close(folder)
+    names = [subfolders(f"{root}/{parent}") for parent in parents]
+    return crc32(ascii((times, names)).encode()), max(times)
+
+
+def subfolders(folder: str) -> list[str]:
+    return (
+        sorted(entry.name for entry in os.scandir(folder) if entry.is_dir()) if os.path.isdir(folder) else []
+    )
+
+
+def marks_of(lines: Iterable[str]) -> Iterator[int]:
+    """As history marks lines. Importing it would take all the time there is; a test keeps the two alike."""
+    data = re.sub(rb"// [^\0]*", b"", re.sub(rb"# [^\0]*", b"", "\0".join(lines).encode(errors="replace")))
+    return map(crc32, data.replace(b"'", b'"').translate(None, b" \t\r\n\f,;{}").split(b"\0"))
+
+
+def _count(marks: Iterable[int], packed: bytes) -> int:
+    known = memoryview(packed).cast("I")
+    return sum(mark in known[bisect_left(known, mark) :][:1] for mark in marks)
+
+
+def _may_match(patterns: set[str], lines: list[str]) -> bool:
+    if not patterns:
+        return False
+    if any(re.search(_COSTLY_TO_COMPILE, pattern) for pattern in patterns):
+        return True
+    import regex
+
+    try:
+        return any(
+            compiled.search(line, timeout=_PATTERN_TIMEOUT_S)
+            for compiled in map(regex.compile, patterns)
+            for line in lines
+        )
+    except (regex.error, TimeoutError, RecursionError):
+        return True
+
+
+def _since(moment: int, path: str) -> tuple[bool, bool]:
+    """Whether the file has changed since then, and whether that was a move, which leaves its content old."""
+    try:
+        found = os.stat(path)
+    except OSError:
+        return False, False
+    return found.st_ctime_ns >= moment, found.st_mtime_ns < moment <= found.st_ctime_ns
+
+
+def _file_of(checkout: Checkout) -> str:
+    return f"{checkout.folder}/{file_name(checkout.root)}.sieve"
+
+
+def _checksum(data: bytes) -> bytes:
+    """A sieve that is damaged, or laid out by another release, fails it."""
+    return crc32(data, crc32(ascii((__version__, Sieve._fields)).encode())).to_bytes(4)
