@@ -1,0 +1,129 @@
+"""Why a record is in a logged packet, or why it is not."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
+
+from contextgate.errors import NotFound
+from contextgate.git.touched import touched_by
+from contextgate.journal.log import Entry
+from contextgate.models import Link, Record
+from contextgate.records.references import spelling
+from contextgate.review.wording import some
+from contextgate.workflow.inspection.bodies import Cut, Item, Packet, body_of
+from contextgate.workflow.inspection.journal import Journal
+from contextgate.workflow.inspection.staleness import stale_items
+from contextgate.workflow.workspace import Workspace
+
+if TYPE_CHECKING:
+    from contextgate.records import Index
+
+_FORMS = {"full": "in full", "summary": "as a summary", "pointer": "as a one-line pointer"}
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """`links` are all of the record's own, and `notes` qualify the reason or say what would change it."""
+
+    record: str
+    status: Literal["delivered", "omitted", "absent"]
+    reason: str
+    notes: list[str] = field(default_factory=list)
+    links: list[Link] = field(default_factory=list)
+
+
+def explain(journal: Journal, entry: Entry, reference: str) -> Answer:
+    packet = body_of(entry, Packet)
+    named = _in_packet(packet, reference)
+    if isinstance(named, Item):
+        return _delivered(named, stale_items(journal, entry, packet))
+    if journal.workspace is None:
+        if named:
+            return _omitted(named, packet, [])
+        note = "Its links are not in an export. To see them, run `contextgate records` in a checkout."
+        return Answer(reference, "absent", f"It was not a candidate for {_paths(packet)}.", [note])
+
+    index, caveats = _index_then(journal.workspace, packet)
+    try:
+        record = index.get(named.source if named else reference)
+    except NotFound as error:
+        if named:
+            return _omitted(named, packet, [])
+        if error.candidates:
+            raise
+        return _newer(journal.workspace, packet, reference, caveats)
+    named = _in_packet(packet, record.id)
+    if isinstance(named, Item):
+        return _delivered(named, stale_items(journal, entry, packet))
+    links = _links(journal.workspace, index, record)
+    return _omitted(named, packet, links) if named else _absent(journal.workspace, packet, record, links, caveats)
+
+
+def _in_packet(packet: Packet, reference: str) -> Item | Cut | None:
+    """By its id in any spelling, or by a commit's prefix: the log alone knows no other names."""
+    candidates: list[Item | Cut] = [*packet.items, *packet.omitted]
+    commit = f"commit:{reference.lower().removeprefix('commit:')[:12]}"
+    exact = [each for each in candidates if each.source == reference]
+    alike = [
+        each
+        for each in candidates
+        if spelling(reference) in (spelling(each.source), spelling(each.source.rpartition("/")[2]))
+        or (len(commit) >= len("commit:") + 7 and each.source.startswith(commit))
+    ]
+    if not exact and len(ids := tuple(dict.fromkeys(each.source for each in alike))) > 1:
+        raise NotFound(f"`{reference}` could be any of: {some(ids, 10)}.", "Use the full id.", candidates=ids)
+    return next(iter(exact or alike), None)
+
+
+def _delivered(item: Item, stale: dict[str, str]) -> Answer:
+    notes = [f"Stale: {stale[item.source]}"] if item.source in stale else []
+    form = _FORMS.get(item.form, item.form)
+    return Answer(item.source, "delivered", f"It was delivered {form}: {item.reason}.", notes)
+
+
+def _omitted(cut: Cut, packet: Packet, links: list[Link]) -> Answer:
+    notes = ["One line of the packet named it, without its content."] if cut.pointer else []
+    if cut.is_over_budget:
+        spent = f"The packet took {packet.tokens:,} of its {packet.token_budget:,} tokens."
+        notes.append(f"{spent} Only what is required is safe from a cut: raise the budget, or make it bind.")
+    return Answer(cut.source, "omitted", f"It was left out, {cut.reason.rstrip('.')}.", notes, links)
+
+
+def _absent(workspace: Workspace, packet: Packet, record: Record, links: list[Link], notes: list[str]) -> Answer:
+    if record.superseded_by:
+        reason = f"It is superseded by {record.superseded_by}, which takes its links."
+    elif not links:
+        reason = f"It is linked to no path, and the packet was for {_paths(packet)}."
+    else:
+        places = some(list(dict.fromkeys(link.path for link in links)), 5)
+        reason = f"It is linked to {places}, and the packet was for {_paths(packet)}."
+    linked_now = workspace.index.links_for(packet.paths).values()
+    if any(link.record.id == record.id for found in linked_now for link in found):
+        notes = [*notes, "It is linked to these paths now, so a new packet would consider it."]
+    elif record.file and not record.superseded_by:
+        notes = [*notes, f"To bring it in, add one of these paths to `paths:` in {record.file}."]
+    return Answer(record.id, "absent", reason, notes, links)
+
+
+def _newer(workspace: Workspace, packet: Packet, reference: str, notes: list[str]) -> Answer:
+    record = workspace.index.get(reference)
+    reason = f"It was not in commit {str(packet.commit)[:12]}, where the packet was built."
+    return Answer(record.id, "absent", reason, notes, _links(workspace, workspace.index, record))
+
+
+def _index_then(workspace: Workspace, packet: Packet) -> tuple["Index", list[str]]:
+    """The records as the packet saw them, as nearly as git still knows, and how that falls short."""
+    if not (packet.commit and workspace.repository and workspace.repository.commit(packet.commit)):
+        return workspace.index, ["These are the links of the working tree: the packet's commit is not here."]
+    caveats = ["The packet was built with uncommitted changes, which were not kept."] if packet.dirty else []
+    return workspace.index.at(packet.commit), caveats
+
+
+def _links(workspace: Workspace, index: "Index", record: Record) -> list[Link]:
+    if record.kind != "history" or workspace.repository is None:
+        return index.links_of(record)
+    paths = touched_by(workspace.repository, record.id.removeprefix("commit:"))
+    return [Link(record, path, "history", False, "the commit changed it") for path in paths]
+
+
+def _paths(packet: Packet) -> str:
+    return some(packet.paths, 5) if packet.paths else "no path"
