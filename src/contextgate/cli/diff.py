@@ -33,7 +33,9 @@ def diff(first: str, second: str, /, *, file: From = None, json: Json = False) -
         say(f"  {name}: {one_line(as_text(before))} → {one_line(as_text(after))}")
     say()
     if differing := [item for item in comparison.items if item.status != "same"]:
-        print_table(("CHANGE", "SOURCE", "HOW"), [(item.status, item.source, item.detail) for item in differing])
+        print_table(
+            ("CHANGE", "SOURCE", "HOW"), [(item.status, item.source, item.detail) for item in differing]
+        )
     else:
         say("No item differs.")
     for item in differing:
@@ -57,7 +59,11 @@ def _print_edit(item: Difference) -> None:
 
 def _as_json(comparison: Comparison) -> dict[str, Any]:
     items = {
-        status: [{"source": item.source, "detail": item.detail} for item in comparison.items if item.status == status]
+        status: [
+            {"source": item.source, "detail": item.detail}
+            for item in comparison.items
+            if item.status == status
+        ]
         for status in ("added", "dropped", "changed")
     }
     return {**items, "settings": comparison.settings, "prefix": comparison.prefix._asdict()}

@@ -53,7 +53,9 @@ def print_entry(journal: Journal, entry: Entry) -> None:
 def _facts(entry: Entry, facts: Mapping[str, object]) -> None:
     run_id = None if entry.run_id == entry.id else entry.run_id
     shared = {"time": f"{when(entry.at)} UTC", "task": entry.task_id, "run": run_id, "outcome": entry.outcome}
-    given = {one_line(name): value for name, value in {**shared, **facts}.items() if value not in (None, "", [])}
+    given = {
+        one_line(name): value for name, value in {**shared, **facts}.items() if value not in (None, "", [])
+    }
     width = max(map(len, given))
     for name, value in given.items():
         say(f"  {name:<{width}}  {as_text(value)}".replace("\n", "\n" + " " * (width + 4)))
@@ -103,7 +105,9 @@ def _run(journal: Journal, entry: Entry) -> None:
     _table(header, [_step(step) for step in run.steps])
     if run.next:
         say(f"These are the first {MAX_STEPS:,} events; --json lists all.")
-    approvals = [(each.id, each.state, each.key or each.tool, each.rule, each.by or "") for each in run.approvals]
+    approvals = [
+        (each.id, each.state, each.key or each.tool, each.rule, each.by or "") for each in run.approvals
+    ]
     _table(("APPROVAL", "STATE", "FOR", "RULE", "BY"), approvals)
     _ledger(journal, run.actions)
 

@@ -77,4 +77,11 @@ def _cells(row: Row) -> tuple[str, ...]:
     entry = row.entry
     troubles = ", ".join(f"{count} {outcome}" for outcome, count in row.troubles.items())
     summary = f"{entry.summary}: {troubles}" if troubles else entry.summary
-    return entry.id, when(entry.at), entry.kind, one_line(entry.task_id or "-", 40), row.outcome or "-", summary
+    return (
+        entry.id,
+        when(entry.at),
+        entry.kind,
+        one_line(entry.task_id or "-", 40),
+        row.outcome or "-",
+        summary,
+    )

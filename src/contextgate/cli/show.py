@@ -3,16 +3,18 @@
 from pathlib import Path
 
 from contextgate.cli.common import Json, print_json, say
-from contextgate.packets import ContextItem
-from contextgate.packets.render import render_item
 from contextgate.cli.entries import entry_document, print_entry
 from contextgate.cli.log import From
 from contextgate.errors import InvalidInput
+from contextgate.packets import ContextItem
+from contextgate.packets.render import render_item
 from contextgate.workflow.inspection.journal import open_journal
 from contextgate.workflow.inspection.lookup import is_export, look_up
 
 
-def show(id: str, /, *, base: str | None = None, text: bool = False, file: From = None, json: Json = False) -> None:
+def show(
+    id: str, /, *, base: str | None = None, text: bool = False, file: From = None, json: Json = False
+) -> None:
     """Show a record with its receipt, anything in the log, or an exported file.
 
     Parameters

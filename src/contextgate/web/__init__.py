@@ -1,0 +1,1 @@
+"""The inspector: read-only pages over a journal, rendered on the server."""

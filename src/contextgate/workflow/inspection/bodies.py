@@ -3,6 +3,7 @@
 They read what any release wrote: unknown keys are passed over, and names of kinds and states are open.
 """
 
+import re
 from datetime import UTC, datetime
 from typing import Annotated, Any, TypeVar
 
@@ -10,6 +11,8 @@ from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
 from contextgate.errors import InvalidInput
 from contextgate.journal.log import Entry
+
+_OVER_BUDGET = re.compile(r"over budget: it needs ([0-9]{1,15}) tokens")
 
 Count = Annotated[int, Field(ge=0, lt=2**63)]
 Amount = Annotated[float, Field(ge=0, lt=1e30)]
@@ -55,8 +58,10 @@ class Cut(Shape):
     pointer: bool = False
 
     @property
-    def is_over_budget(self) -> bool:
-        return self.reason.startswith("over budget")
+    def needed(self) -> int:
+        """The tokens that it would have taken, if it was the budget that cut it."""
+        found = _OVER_BUDGET.match(self.reason)
+        return int(found[1]) if found else 0
 
 
 class Packet(Origin):

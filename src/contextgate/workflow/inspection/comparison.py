@@ -116,7 +116,7 @@ def _difference(old: Item | None, new: Item) -> Difference:
 def _prefix(old: Packet, new: Packet) -> Prefix:
     if old.text == new.text:
         return Prefix(True, len(new.text), new.tokens, None, None)
-    shared = os.path.commonprefix([old.text, new.text])
+    shared = os.path.commonprefix([old.text, new.text])  # noqa: RUF071 - these are not paths
     # The packet's own counter is gone, so its count is shared out by the estimate.
     tokens = round(new.tokens * estimate_tokens(shared) / max(estimate_tokens(new.text), 1))
     source = _source_at(new.text, len(shared)) or _source_at(old.text, len(shared))

@@ -1,6 +1,6 @@
 """The exported document. It is a stored format: every later release must open every earlier version.
 
-A release may add keys and kinds of entry. Anything else that an older reader would misread needs a new version.
+A release may add keys and kinds of entry. What an older reader would misread needs a new version.
 """
 
 from collections import Counter
@@ -31,11 +31,13 @@ class ExportedEntry(Shape):
     run_id: Id | None = None
     outcome: str = ""
     summary: str = ""
-    subjects: list[str] = []
+    subjects: list[str] = Field(default_factory=list)
     body: dict[str, Any]
 
     def as_logged(self, seq: int) -> Entry:
-        return Entry(seq, self.id, self.kind, self.at, self.task_id, self.run_id, self.outcome, self.summary, self.body)
+        return Entry(
+            seq, self.id, self.kind, self.at, self.task_id, self.run_id, self.outcome, self.summary, self.body
+        )
 
 
 class Export(Shape):
@@ -43,9 +45,9 @@ class Export(Shape):
 
     root: Id
     entries: list[ExportedEntry]
-    totals: dict[str, Totals] = {}
-    approvals: list[Approval] = []
-    ledger: list[Action] = []
+    totals: dict[str, Totals] = Field(default_factory=dict)
+    approvals: list[Approval] = Field(default_factory=list)
+    ledger: list[Action] = Field(default_factory=list)
 
 
 def read_export(file: Path) -> Export:

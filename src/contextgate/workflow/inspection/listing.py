@@ -70,6 +70,13 @@ def list_entries(journal: Journal, filters: Filters, limit: int = PAGE) -> tuple
     return rows, str(page[-1].seq) if found[limit:] else None
 
 
+def packet_before(journal: Journal, entry: Entry) -> Entry | None:
+    """The latest earlier packet of the same run, or outside runs of the same task."""
+    task_id = None if entry.run_id else entry.task_id
+    found = journal.log.find(kinds=["packet"], run_id=entry.run_id, task_id=task_id, after=entry.seq, limit=1)
+    return found[0] if found else None
+
+
 def heading(entry: Entry) -> dict[str, Any]:
     """All of an entry but its body."""
     names = ("id", "kind", "at", "task_id", "run_id", "outcome", "summary")
@@ -95,7 +102,8 @@ def moment(text: str | None) -> datetime | None:
         given = datetime.fromisoformat(text)
         return given if given.tzinfo else given.replace(tzinfo=UTC)
     raise InvalidInput(
-        f"{text!r:.80} is not a time.", "Give an age (30m, 2h, 7d), `yesterday`, 2026-03-01 or 2026-03-01T14:00."
+        f"{text!r:.80} is not a time.",
+        "Give an age (30m, 2h, 7d), `yesterday`, 2026-03-01 or 2026-03-01T14:00.",
     )
 
 

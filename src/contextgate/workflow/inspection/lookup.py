@@ -24,7 +24,7 @@ def is_export(file: Path) -> bool:
 
 
 def look_up(journal: Journal, reference: str, base: str | None = None) -> Entry | ContextItem:
-    """`7` is a record before it is the start of an id. A long id is tried in the log first, which is quick."""
+    """`7` is a record before it is the start of an id. A longer id is tried in the log first."""
     if journal.workspace is None:
         return journal.get(reference)
     may_be_logged = base is None and _LOG_ID.fullmatch(reference)

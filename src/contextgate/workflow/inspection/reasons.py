@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
 from contextgate.errors import NotFound
-from contextgate.git.touched import touched_by
 from contextgate.journal.log import Entry
 from contextgate.models import Link, Record
 from contextgate.records.references import spelling
 from contextgate.review.wording import some
 from contextgate.workflow.inspection.bodies import Cut, Item, Packet, body_of
+from contextgate.workflow.inspection.browsing import links_of
 from contextgate.workflow.inspection.journal import Journal
 from contextgate.workflow.inspection.staleness import stale_items
 from contextgate.workflow.workspace import Workspace
@@ -54,8 +54,12 @@ def explain(journal: Journal, entry: Entry, reference: str) -> Answer:
     named = _in_packet(packet, record.id)
     if isinstance(named, Item):
         return _delivered(named, stale_items(journal, entry, packet))
-    links = _links(journal.workspace, index, record)
-    return _omitted(named, packet, links) if named else _absent(journal.workspace, packet, record, links, caveats)
+    links = links_of(journal.workspace, index, record)
+    return (
+        _omitted(named, packet, links)
+        if named
+        else _absent(journal.workspace, packet, record, links, caveats)
+    )
 
 
 def _in_packet(packet: Packet, reference: str) -> Item | Cut | None:
@@ -82,13 +86,15 @@ def _delivered(item: Item, stale: dict[str, str]) -> Answer:
 
 def _omitted(cut: Cut, packet: Packet, links: list[Link]) -> Answer:
     notes = ["One line of the packet named it, without its content."] if cut.pointer else []
-    if cut.is_over_budget:
+    if cut.needed:
         spent = f"The packet took {packet.tokens:,} of its {packet.token_budget:,} tokens."
         notes.append(f"{spent} Only what is required is safe from a cut: raise the budget, or make it bind.")
     return Answer(cut.source, "omitted", f"It was left out, {cut.reason.rstrip('.')}.", notes, links)
 
 
-def _absent(workspace: Workspace, packet: Packet, record: Record, links: list[Link], notes: list[str]) -> Answer:
+def _absent(
+    workspace: Workspace, packet: Packet, record: Record, links: list[Link], notes: list[str]
+) -> Answer:
     if record.superseded_by:
         reason = f"It is superseded by {record.superseded_by}, which takes its links."
     elif not links:
@@ -107,7 +113,7 @@ def _absent(workspace: Workspace, packet: Packet, record: Record, links: list[Li
 def _newer(workspace: Workspace, packet: Packet, reference: str, notes: list[str]) -> Answer:
     record = workspace.index.get(reference)
     reason = f"It was not in commit {str(packet.commit)[:12]}, where the packet was built."
-    return Answer(record.id, "absent", reason, notes, _links(workspace, workspace.index, record))
+    return Answer(record.id, "absent", reason, notes, links_of(workspace, workspace.index, record))
 
 
 def _index_then(workspace: Workspace, packet: Packet) -> tuple["Index", list[str]]:
@@ -116,13 +122,6 @@ def _index_then(workspace: Workspace, packet: Packet) -> tuple["Index", list[str
         return workspace.index, ["These are the links of the working tree: the packet's commit is not here."]
     caveats = ["The packet was built with uncommitted changes, which were not kept."] if packet.dirty else []
     return workspace.index.at(packet.commit), caveats
-
-
-def _links(workspace: Workspace, index: "Index", record: Record) -> list[Link]:
-    if record.kind != "history" or workspace.repository is None:
-        return index.links_of(record)
-    paths = touched_by(workspace.repository, record.id.removeprefix("commit:"))
-    return [Link(record, path, "history", False, "the commit changed it") for path in paths]
 
 
 def _paths(packet: Packet) -> str:

@@ -55,4 +55,5 @@ def verdict_facts(verdict: Verdict) -> dict[str, str]:
 
 
 def resolve_command(action: Action) -> str:
-    return f"contextgate ledger resolve --attempt {action.attempt} --reason '...' -- {shlex.quote(action.key)} done"
+    options = f"--attempt {action.attempt} --reason '...'"
+    return f"contextgate ledger resolve {options} -- {shlex.quote(action.key)} done"

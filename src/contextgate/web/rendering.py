@@ -1,0 +1,71 @@
+"""Fills the templates. Whatever they print is escaped, and its control characters are spelled out."""
+
+from typing import Any
+from urllib.parse import urlencode
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+from starlette.requests import Request
+from starlette.responses import HTMLResponse
+
+from contextgate.text import printable
+from contextgate.workflow.inspection import wording
+
+_TONES = {
+    "bad": (
+        "in_doubt",
+        "unverified",
+        "failed",
+        "rejected",
+        "denied",
+        "stopped",
+        "interrupted",
+        "error",
+        "dropped",
+    ),
+    "warn": ("cut", "omitted", "refused", "stale", "pending", "running", "warning", "changed", "absent"),
+    "good": ("ok", "passed", "accepted", "granted", "done", "settled", "added", "delivered"),
+}
+
+
+def environment() -> Environment:
+    templates = Environment(
+        loader=PackageLoader("contextgate.web"),
+        autoescape=True,
+        finalize=_visible,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    shared = (wording.when, wording.duration, wording.amount, wording.as_text, wording.origin_facts)
+    own = (wording.verdict_facts, wording.resolve_command, _tone)
+    templates.filters.update({function.__name__.lstrip("_"): function for function in (*shared, *own)})
+    templates.globals["url"] = url
+    return templates
+
+
+def render(request: Request, template: str, **values: Any) -> HTMLResponse:
+    state = request.app.state
+    page = state.templates.get_template(f"{template}.html")
+    return HTMLResponse(page.render(values, journal=state.journal, query=query_of(request), page=template))
+
+
+def query_of(request: Request) -> dict[str, str]:
+    """A form sends its empty fields too, and they ask for nothing."""
+    return {name: value for name, value in request.query_params.items() if value.strip()}
+
+
+def url(route: str, query: dict[str, str] | None = None, /, **more: object) -> str:
+    given = {name: value for name, value in {**(query or {}), **more}.items() if value is not None}
+    return f"{route}?{urlencode(given, errors='backslashreplace')}" if given else route
+
+
+def _visible(value: object) -> object:
+    if value is None:
+        return ""
+    return value if isinstance(value, Markup) else printable(str(value))
+
+
+def _tone(outcome: str) -> str:
+    return next((tone for tone, outcomes in _TONES.items() if outcome in outcomes), "plain")
