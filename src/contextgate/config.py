@@ -6,12 +6,16 @@ import json
 import typing
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
 from contextgate.errors import InvalidInput, suggest
 from contextgate.models import Evidence, FindingCode
 from contextgate.text import decode
+
+if typing.TYPE_CHECKING:
+    from pydantic import TypeAdapter
 
 FILE_NAME = "contextgate.toml"
 MAX_BYTES = 1_000_000
@@ -106,12 +110,12 @@ def read_config(root: Path) -> Config:
 def parse_config(data: bytes, name: str = FILE_NAME) -> Config:
     import tomllib
 
-    from pydantic import TypeAdapter, ValidationError
+    from pydantic import ValidationError
 
     if len(data) > MAX_BYTES:
         raise InvalidInput(f"{name} is over {MAX_BYTES:,} bytes.", "Move links into the records' `paths`.")
     try:
-        return TypeAdapter(Config).validate_python(tomllib.loads(decode(data, name)))
+        return _validator().validate_python(tomllib.loads(decode(data, name)))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InvalidInput(f"{name} is not valid TOML: {error}.", "Correct it and try again.") from None
     except ValidationError as error:
@@ -122,6 +126,13 @@ def parse_config(data: bytes, name: str = FILE_NAME) -> Config:
             raise InvalidInput(f"{name} has the unknown key `{key}`.", _nearest_key(place)) from None
         cause = first["msg"].replace("a valid tuple", "a list").removeprefix("Value error, ")
         raise InvalidInput(f"{name}: `{key}` is {first['input']!r:.80}. {cause}.", "Correct it.") from None
+
+
+@cache
+def _validator() -> "TypeAdapter[Config]":
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(Config)
 
 
 def _nearest_key(place: Sequence[str]) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import accumulate
 from typing import NamedTuple
 
 from contextgate.errors import BudgetExceeded
@@ -22,59 +23,82 @@ class Fit(NamedTuple):
 
 def fit(items: Sequence[ContextItem], omitted: Sequence[Omission], budget: int, count: TokenCounter) -> Fit:
     """Serve the required items' summaries first, and spend what is left on the rest."""
-    count = cache(count)
-    ranked = sorted(items, key=lambda item: (not item.required, -item.priority, position(item)))
-    least = _spend(ranked, omitted, 0, count)
-    if least.tokens > budget:
-        if not least.items:  # nothing is required, and not even the frame fits
-            return least._replace(text="", tokens=0)
-        names = ", ".join(item.source for item in least.items[:5]) + (", …" if len(least.items) > 5 else "")
-        raise BudgetExceeded(
-            f"A budget of {budget} tokens is too small for the summaries of what is required ({names}).",
-            f"Use a budget of at least {least.tokens}, or ask for fewer paths.",
-            budget=budget,
-            needed=least.tokens,
-        )
-    if sum(count(render_item(item)) for item in ranked) <= budget and not omitted:
-        whole = _measure(ranked, [], count)
-        if whole.tokens <= budget:
-            return whole
+    planner = _Planner(items, omitted, count)
+    if whole := planner.whole(budget):
+        return whole
     # A counter need not add up over parts, so each plan is measured whole, and redone if it is over.
-    room = budget - least.tokens
-    while (plan := _spend(ranked, omitted, room, count)).tokens > budget:
+    room = budget - planner.least_cost()
+    while (plan := planner.spend(room)).tokens > budget and room > 0:
         room -= max(plan.tokens - budget, room // 10)
-    return plan
+    if plan.tokens <= budget:
+        return plan
+    if not plan.items:  # nothing is required, and not even the frame fits
+        return plan._replace(text="", tokens=0)
+    names = ", ".join(item.source for item in plan.items[:5]) + (", …" if len(plan.items) > 5 else "")
+    raise BudgetExceeded(
+        f"A budget of {budget} tokens is too small for the summaries of what is required ({names}).",
+        f"Use a budget of at least {plan.tokens}, or ask for fewer paths.",
+        budget=budget,
+        needed=plan.tokens,
+    )
 
 
-def _spend(ranked: Sequence[ContextItem], omitted: Sequence[Omission], room: int, count: TokenCounter) -> Fit:
-    """Spend `room` beyond the required summaries: on more summaries, then pointers, then full texts."""
+class _Planner:
+    def __init__(
+        self, items: Sequence[ContextItem], omitted: Sequence[Omission], count: TokenCounter
+    ) -> None:
+        self._ranked = sorted(items, key=lambda item: (not item.required, -item.priority, position(item)))
+        self._shortest = list(map(_shortest, self._ranked))
+        self._omitted = omitted
+        self._count = cache(count)
+        self._show = cache(render_item)
 
-    def afford(tokens: int) -> bool:
-        nonlocal room
-        if room <= 0 or tokens > room:
-            return False
-        room -= tokens
-        return True
+    def whole(self, budget: int) -> Fit | None:
+        """Everything as it was given, if that fits."""
+        if self._omitted or any(total > budget for total in accumulate(map(self._cost, self._ranked))):
+            return None
+        plan = self._measure(self._ranked, [])
+        return plan if plan.tokens <= budget else None
 
-    def cost(item: ContextItem) -> int:
-        return count(render_item(item))
+    def least_cost(self) -> int:
+        """About what the frame and the required summaries take."""
+        required = [item for item in self._shortest if item.required]
+        frame = render(required, [Omission("", "", "note")], show=lambda item: "")
+        return self._count(frame) + sum(map(self._cost, required))
 
-    taken, cut = [], []
-    for item in ranked:
-        short = _shortest(item)
-        if item.required or afford(cost(short)):
-            taken.append((short, item))
-        else:
-            reason = f"over budget: it needs {cost(short)} tokens, and {max(room, 0)} were left"
-            cut.append(Omission(item.source, reason, item.kind, item.title))
+    def spend(self, room: int) -> Fit:
+        """Spend `room` beyond the required summaries: on more summaries, then pointers, then full texts."""
 
-    cut += [replace(earlier, pointer=False) for earlier in omitted]
-    for index in [index for index, omission in enumerate(cut) if omission.title][:MAX_POINTERS]:
-        if afford(count(render_pointer(cut[index]))):
-            cut[index] = replace(cut[index], pointer=True)
+        def afford(tokens: int) -> bool:
+            nonlocal room
+            if room <= 0 or tokens > room:
+                return False
+            room -= tokens
+            return True
 
-    chosen = [full if short is full or afford(cost(full) - cost(short)) else short for short, full in taken]
-    return _measure(chosen, cut, count)
+        taken, cut = [], []
+        for short, full in zip(self._shortest, self._ranked, strict=True):
+            if short.required or afford(self._cost(short)):
+                taken.append((short, full))
+            else:
+                reason = f"over budget: it needs {self._cost(short)} tokens, and {max(room, 0)} were left"
+                cut.append(Omission(short.source, reason, short.kind, short.title))
+
+        cut += [replace(earlier, pointer=False) for earlier in self._omitted]
+        for index in [index for index, omission in enumerate(cut) if omission.title][:MAX_POINTERS]:
+            if afford(self._count(render_pointer(cut[index]))):
+                cut[index] = replace(cut[index], pointer=True)
+
+        chosen = [full if afford(self._cost(full) - self._cost(short)) else short for short, full in taken]
+        return self._measure(chosen, cut)
+
+    def _cost(self, item: ContextItem) -> int:
+        return self._count(self._show(item))
+
+    def _measure(self, items: Sequence[ContextItem], omitted: list[Omission]) -> Fit:
+        text = render(items, omitted, show=self._show)
+        priced = [replace(item, tokens=self._cost(item)) for item in sorted(items, key=position)]
+        return Fit(priced, omitted, text, self._count(text))
 
 
 def _shortest(item: ContextItem) -> ContextItem:
@@ -82,9 +106,3 @@ def _shortest(item: ContextItem) -> ContextItem:
     if item.form == "full" and item.summary and len(item.summary) + 40 < len(item.content):
         return replace(item, content=item.summary, form="summary")
     return item
-
-
-def _measure(items: Sequence[ContextItem], omitted: list[Omission], count: TokenCounter) -> Fit:
-    priced = [replace(item, tokens=count(render_item(item))) for item in sorted(items, key=position)]
-    text = render(priced, omitted)
-    return Fit(priced, omitted, text, count(text))

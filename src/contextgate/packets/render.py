@@ -1,7 +1,7 @@
 """The text of a packet. Every tag starts with `context-`, and no quoted text can write one."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC
 from typing import get_args
 
@@ -27,8 +27,10 @@ def position(item: ContextItem) -> tuple[object, ...]:
     return (KIND_ORDER[item.kind], not item.required, item.source, *shown, item.fetched_at)
 
 
-def render(items: Sequence[ContextItem], omitted: Sequence[Omission]) -> str:
-    blocks = [(KIND_ORDER[item.kind], render_item(item)) for item in sorted(items, key=position)]
+def render(
+    items: Sequence[ContextItem], omitted: Sequence[Omission], show: Callable[[ContextItem], str]
+) -> str:
+    blocks = [(KIND_ORDER[item.kind], show(item)) for item in sorted(items, key=position)]
     blocks += sorted((KIND_ORDER[cut.kind], render_pointer(cut)) for cut in omitted if cut.pointer)
     blocks.sort(key=lambda block: block[0])
     must_cite = any(
