@@ -35,34 +35,34 @@ class Outline(NamedTuple):
 
 def edition(index: Index) -> str:
     """Changes with whatever an outline is made from, but for the citations in uncommitted files."""
-    with index._open() as snapshot:
-        state = snapshot.tree.state
-        inputs = (snapshot.catalog.digest, state.commit, state.moved, index.config.digest)
+    digest, state = index._ask(lambda snapshot: (snapshot.catalog.digest, snapshot.tree.state))
+    inputs = (digest, state.commit, state.moved, index.config.digest)
     return hashlib.sha256(ascii(inputs).encode()).hexdigest()[:16]
 
 
 def outline(index: Index) -> Outline:
-    with index._open() as snapshot:
-        catalog, history = snapshot.catalog, snapshot.history
-        series = "".join(rf"|{re.escape(word)}[-_ /]?#?\d[\d-]*" for word in catalog.series)
-        return Outline(
-            [*_record_files(snapshot), *_commits(snapshot)],
-            [entry.file for entry in (*catalog.entries, *catalog.unused)]
-            + [p.file for p in snapshot.problems],
-            rf"[\w-]{{1,40}}\.(?:md|rst|adoc)\b{series}" if catalog.entries else "(?!)",
-            removed_lines(history, snapshot.named_commits) if history else [],
-        )
+    return index._ask(_outline)
 
 
 def is_record_file(index: Index, path: str) -> bool:
     """Whether a file at this path is read as a record, or will be once it is written."""
-    with index._open() as snapshot:
-        is_known = snapshot.catalog.at_file(path) is not None
+    is_known = index._ask(lambda snapshot: snapshot.catalog.at_file(path) is not None)
     return is_known or (is_markup(path) and may_hold_records(path.rpartition("/")[0]))
 
 
 def may_hold_records(folder: str) -> bool:
     return _folder_kind(folder) is not None
+
+
+def _outline(snapshot: Snapshot) -> Outline:
+    catalog, history = snapshot.catalog, snapshot.history
+    series = "".join(rf"|{re.escape(word)}[-_ /]?#?\d[\d-]*" for word in catalog.series)
+    return Outline(
+        [*_record_files(snapshot), *_commits(snapshot)],
+        [each.file for files in (catalog.entries, catalog.unused, snapshot.problems) for each in files],
+        rf"\.(?:md|rst|adoc)\b{series}" if catalog.entries else "(?!)",
+        removed_lines(history, snapshot.named_commits) if history else [],
+    )
 
 
 def _record_files(snapshot: Snapshot) -> Iterator[Reach]:

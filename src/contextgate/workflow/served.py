@@ -11,6 +11,7 @@ from contextgate.packets import ContextPacket
 from contextgate.packets.render import render_item
 from contextgate.packets.selection import record_item
 from contextgate.paths import relative
+from contextgate.records.parsing import parse
 from contextgate.records.writing import compose, write_record
 from contextgate.redaction import redact_text
 from contextgate.review.handoff import FixProposal, Override
@@ -101,7 +102,9 @@ class ServedTools:
         """
         self._look_again()
         index, title, body = self._workspace.index, redact_text(title), redact_text(body)
-        file, _ = compose(index.root, kind="note", title=title)
+        file, text = compose(index.root, kind="note", title=title, body=body)
+        if parse(text, file, "note").predecessors:
+            raise InvalidInput("A note cannot supersede a record.", "Leave that line out.")
         place = index.root / file
         if place.resolve() != place or (place.exists() and index.get(file).kind != "note"):
             raise InvalidInput(

@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from contextgate.records.history.indexing import from_column
 from contextgate.records.history.lines import is_code
 from contextgate.records.history.messages import Sort
 from contextgate.records.history.names import later_names
 from contextgate.records.history.reverts import undone_by
-from contextgate.records.history.view import LINKED_FIXES, LINKED_REVERTS, HistoryView
+from contextgate.records.history.store import _touch
+from contextgate.records.history.view import LINKED, HistoryView
 
 
 class RemovedLines(NamedTuple):
@@ -22,19 +22,16 @@ class RemovedLines(NamedTuple):
 def linked_commits(view: HistoryView) -> dict[str, set[str]]:
     """The files that each revert, removal or fix may be linked to, by its id."""
     store = view._store
-    standing = {revert.sha for revert, cancelled in view._reverts.items() if not cancelled}
-    reverts, fixes = defaultdict(list), defaultdict(list)
-    rows = store._rows("position, sha, sort, path", "JOIN touches USING (n) WHERE sort > 0")
-    for _, sha, sort, column in reversed(rows):
-        if sha in standing:
-            reverts[from_column(column)].append(sha)
-        elif sort in (Sort.REMOVAL, Sort.FIX) and is_code(from_column(column)):
-            fixes[from_column(column)].append((sort, sha))
+    latest = defaultdict(list)
+    columns = "position, sha, path, status, sort"
+    for touch in store._rows(_touch, columns, "JOIN touches USING (n) WHERE sort > 0"):
+        is_worth_it = touch.sha in view._standing if touch.sort == Sort.REVERT else is_code(touch.path)
+        if is_worth_it and touch.sort in LINKED:
+            latest[touch.path, Sort(touch.sort)].append(touch.sha)
     linked = defaultdict(set)
-    for path in {*reverts, *fixes}:
-        best = [sha for _, sha in sorted(fixes[path], key=lambda fix: -fix[0])[:LINKED_FIXES]]
+    for (path, sort), shas in latest.items():
         names = later_names(store, path)
-        for sha in reverts[path][:LINKED_REVERTS] + best:
+        for sha in shas[-LINKED[sort] :]:
             linked[f"commit:{sha[:12]}"].update(names)
     return linked
 

@@ -95,7 +95,9 @@ class Sieve(NamedTuple):
                     yield number
 
     def _citations(self, text: str) -> list[str]:
-        return sorted(set(re.findall(self.citing, text.lower()))) if self.records else []
+        """Each with the text just before it, which holds the name of a cited file."""
+        found = re.finditer(self.citing, lowered := text.lower())
+        return [lowered[max(one.start() - 100, 0) : one.end()].rpartition("\n")[2] for one in found]
 
     def _version(self, citations: list[str]) -> str:
         return f"{self.edition} {crc32(ascii(citations).encode())}"
