@@ -1,10 +1,9 @@
 """Fills the templates. Whatever they print is escaped, and its control characters are spelled out."""
 
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
@@ -32,14 +31,14 @@ def environment() -> Environment:
     templates = Environment(
         loader=PackageLoader("contextgate.web"),
         autoescape=True,
-        finalize=_visible,
+        finalize=lambda value: "" if value is None else value,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
     )
     shared = (wording.when, wording.duration, wording.amount, wording.as_text, wording.origin_facts)
-    own = (wording.verdict_facts, wording.resolve_command, _tone)
+    own = (wording.verdict_facts, wording.resolve_command, _segment, _tone)
     templates.filters.update({function.__name__.lstrip("_"): function for function in (*shared, *own)})
     templates.globals["url"] = url
     return templates
@@ -48,7 +47,8 @@ def environment() -> Environment:
 def render(request: Request, template: str, **values: Any) -> HTMLResponse:
     state = request.app.state
     page = state.templates.get_template(f"{template}.html")
-    return HTMLResponse(page.render(values, journal=state.journal, query=query_of(request), page=template))
+    text = page.render(values, journal=state.journal, query=query_of(request), page=template)
+    return HTMLResponse(printable(text))
 
 
 def query_of(request: Request) -> dict[str, str]:
@@ -61,10 +61,8 @@ def url(route: str, query: dict[str, str] | None = None, /, **more: object) -> s
     return f"{route}?{urlencode(given, errors='backslashreplace')}" if given else route
 
 
-def _visible(value: object) -> object:
-    if value is None:
-        return ""
-    return value if isinstance(value, Markup) else printable(str(value))
+def _segment(text: str) -> str:
+    return quote(text, safe="", errors="backslashreplace")
 
 
 def _tone(outcome: str) -> str:
