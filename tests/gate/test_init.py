@@ -32,3 +32,9 @@ def test_init_writes_through_no_link(repo, cli, tmp_path):
     (repo.root / "contextgate.toml").symlink_to(tmp_path / "elsewhere")
     cli(repo, "init")
     assert not (tmp_path / "elsewhere").exists()
+
+
+def test_init_adds_a_coding_agents_hook_once(repo, cli):
+    runs = [cli(repo, "init", "--hooks", "claude", "--json").json["hooks"] for _ in range(2)]
+    assert [hook["changed"] for [hook] in runs] == [True, False]
+    assert "contextgate hook" in (repo.root / runs[0][0]["file"]).read_text()

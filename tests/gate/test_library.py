@@ -89,6 +89,13 @@ def test_the_logged_verdict_stands_alone(shop, workspace):
     assert (entry.body["accept"], entry.body["dirty"]) == (["ADR-0099"], True)
 
 
+def test_a_proposal_that_is_not_json_still_gets_a_verdict(shop, project):
+    shop.write({DB: LOCKED})
+    odd = SimpleNamespace(files_changed=[DB], decisions_consulted=["ADR-7"], blob=b"\xff", lock=object())
+    odd.itself = odd
+    assert project.review(odd).passed
+
+
 def test_a_journal_that_cannot_be_written_only_warns(shop, monkeypatch):
     monkeypatch.setenv("CONTEXTGATE_DATABASE_URL", f"sqlite:///{shop.root}/src/web.py/journal.db")
     shop.write({DB: LOCKED})

@@ -107,6 +107,8 @@ def test_the_action_from_rejection_to_a_maintainers_label(shop, tmp_path):
     assert job.outputs()["passed"] == "false"
     job.step("check", 0, body=body, labels=[{"name": "contextgate-accept:ADR-7"}])
     assert job.outputs()["passed"] == "true"
+    job.step("export", 0)
+    assert job.outputs()["verdict-id"] in (tmp_path / "contextgate-verdict.json").read_text()
     shop.git("checkout", "--quiet", "main")  # as on pull_request_target
     said = job.step("check", 1, body=None, labels=[{"name": "contextgate-accept"}])
     assert [line.split()[0] for line in said.splitlines()[:2]] == ["::error", "::warning"]

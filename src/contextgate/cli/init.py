@@ -4,20 +4,29 @@ from collections.abc import Iterator
 from dataclasses import asdict
 
 from contextgate.cli.common import Json, print_json, say
+from contextgate.workflow.hooks.install import Client, install_hooks
 from contextgate.workflow.setup import Setup, set_up
 from contextgate.workflow.workspace import Workspace
 
 MAX_LISTED = 10
 
 
-def init(*, json: Json = False) -> None:
-    """Set this repository up, and show what was found. No file is overwritten."""
+def init(*, hooks: list[Client] | None = None, json: Json = False) -> None:
+    """Set this repository up, and show what was found. No file is overwritten.
+
+    Parameters
+    ----------
+    hooks
+        A coding agent, claude or codex, to whose settings `contextgate hook` is added. May be repeated.
+    """
     with Workspace() as workspace:
+        installed = install_hooks(workspace.root, hooks or ())  # first: it may refuse broken settings
         setup = set_up(workspace)
     if json:
-        print_json(asdict(setup) | {"problems": [problem._asdict() for problem in setup.problems]})
+        problems = [problem._asdict() for problem in setup.problems]
+        print_json(asdict(setup) | {"problems": problems, "hooks": list(map(asdict, installed))})
     else:
-        say("\n".join([*_found(setup), "", *_done(setup)]))
+        say("\n".join([*_found(setup), "", *map(str, installed), *_done(setup)]))
 
 
 def _found(setup: Setup) -> Iterator[str]:

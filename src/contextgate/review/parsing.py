@@ -20,6 +20,7 @@ M = TypeVar("M", bound=BaseModel)
 
 MAX_CHARACTERS = 2_000_000
 MAX_CANDIDATES = 200
+_MAX_PAST_AN_ERROR = 20_000
 
 _FENCE = re.compile(r"^[ \t]*(?:```|~~~)[^\n`]*$", re.MULTILINE)
 _END_OF_BLOCK = re.compile(r"\n(\n|```|~~~)")
@@ -107,8 +108,8 @@ def _json_among_prose(text: str) -> Iterator[str]:
             position = end = json.JSONDecoder().raw_decode(text, found.start())[1]
         except (ValueError, RecursionError) as error:
             position = max(getattr(error, "pos", len(text)), found.end())
-            stop = _END_OF_BLOCK.search(text, position)
-            end = stop.start() if stop else len(text)
+            end = position + _MAX_PAST_AN_ERROR
+            end = stop.start() if (stop := _END_OF_BLOCK.search(text, position, end)) else end
         yield text[found.start() : end]
 
 

@@ -69,14 +69,10 @@ class RecordEdits(Generic[S]):
     ) -> str | None:
         # A mention that a cap has overtaken is still in the text.
         kept = [link for link in self.after.links_of(new) if link.binding or link.via == "mention"]
-        for link in links:
+        for link in (link for link in links if link.via != "citation"):  # a citation is the code's to keep
             # Only a declared link escapes the caps and carries `forbid`, so no other sort replaces one.
             targets = [other.path for other in kept if other.via == "declared" or link.via != "declared"]
-            if (
-                link.via != "citation"
-                and link.path not in targets
-                and self._exposes(link.path, targets, fates)
-            ):
+            if link.path not in targets and self._exposes(link.path, targets, fates):
                 return f"removes `{one_line(link.path)}` from"
         for pattern in new.paths:
             if pattern.startswith("!") and pattern not in old.paths:
@@ -90,10 +86,8 @@ class RecordEdits(Generic[S]):
         covered = [file for file in self.files() if covers(lost, file)]
         survivors = [name for file in covered if (name := fates.get(file, file))]
         if lost not in covered and any(covers(lost, name) for name in survivors):
-            survivors.append(
-                lost if is_glob(lost) else f"{lost.rstrip('/')}/**"
-            )  # the files yet to be written
-        return not all(any(covers(target, name) for target in targets) for name in survivors)
+            survivors.append(lost if is_glob(lost) else f"{lost.rstrip('/')}/")  # for files yet to be written
+        return bool(_outside(survivors, targets))
 
 
 def _lost_force(old: Record, new: Record | None) -> str | None:
@@ -121,11 +115,8 @@ def _looser_settings(old: GateConfig, new: GateConfig) -> Iterator[str]:
     if old.evidence != "cited" and _EVIDENCE.index(new.evidence) < _EVIDENCE.index(old.evidence):
         yield f"`evidence` drops from {old.evidence} to {new.evidence or 'cited'}"
     yield from (f"`exclude` gains {pattern}" for pattern in _outside(new.exclude, old.exclude))
-    if new.include:
-        yield from (
-            f"`include` no longer covers {pattern}"
-            for pattern in _outside(old.include or ["**"], new.include)
-        )
+    dropped = _outside(old.include or ["**"], new.include or ["**"])
+    yield from (f"`include` no longer covers {pattern}" for pattern in dropped)
     for code in sorted({*old.severity, *new.severity}):
         usual = "warning" if code == "record_changed" else "error"
         before, after = old.severity.get(code, usual), new.severity.get(code, usual)
@@ -134,4 +125,10 @@ def _looser_settings(old: GateConfig, new: GateConfig) -> Iterator[str]:
 
 
 def _outside(patterns: Iterable[str], others: Sequence[str]) -> list[str]:
-    return [pattern for pattern in patterns if not any(covers(other, pattern) for other in others)]
+    """The paths, folders and globs that reach beyond the others."""
+
+    def is_within(pattern: str) -> bool:
+        deep = (pattern + "**" if pattern.endswith("/") else pattern).replace("**", "_/_/_")
+        return any(other == pattern or covers(other, deep) for other in others)
+
+    return [pattern for pattern in patterns if not is_within(pattern)]

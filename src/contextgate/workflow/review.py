@@ -42,9 +42,8 @@ def review(
         from contextgate.review.parsing import parse_proposal
 
         proposal = parse_proposal(proposal, os.fspath(proposal_file or "The proposal"))
-    with telemetry.span(
-        "contextgate.review", {"contextgate.task.id": task_id, "contextgate.run.id": run_id}
-    ) as span:
+    identity = {"contextgate.task.id": task_id, "contextgate.run.id": run_id}
+    with telemetry.span("contextgate.review", identity) as span:
         change = _change(workspace, base, head, staged, proposal_file)
         receipts = list(delivered)
         claims = _claims(change, proposal, message, receipts)
@@ -92,10 +91,8 @@ def _change(
             f"{workspace.root} is not in a git repository, so there is no diff.", "Run `git init`."
         )
     # A link is left out itself, not the file that it leads to.
-    own = [
-        Path(place).parent.resolve() / Path(place).name for place in (proposal_file, workspace.home) if place
-    ]
-    left_out = [os.path.relpath(place, workspace.root) for place in own]
+    own = [Path(place) for place in (proposal_file, workspace.home) if place]
+    left_out = [os.path.relpath(place.parent.resolve() / place.name, workspace.root) for place in own]
     return Change(workspace, repository, find_range(repository, base, head, staged=staged), left_out)
 
 
@@ -120,20 +117,20 @@ def _receipts_in(workspace: Workspace, packet_id: str) -> list[str]:
         entry = workspace.log.get(packet_id)
     except NotFound:
         return []
-    return (
-        [item["receipt"] for item in entry.body["items"] if item["receipt"]] if entry.kind == "packet" else []
-    )
+    items = entry.body["items"] if entry.kind == "packet" else []
+    return [item["receipt"] for item in items if item["receipt"]]
 
 
 def _plain(proposal: object) -> Any:
     """The proposal as JSON values, whatever sort of object it is."""
     if proposal is None:
         return None
-    from pydantic_core import to_jsonable_python
+    from pydantic_core import PydanticSerializationError, to_jsonable_python
 
-    return to_jsonable_python(
-        proposal, fallback=lambda value: getattr(value, "__dict__", None) or repr(value)
-    )
+    try:
+        return to_jsonable_python(proposal, fallback=vars)
+    except (PydanticSerializationError, TypeError, ValueError):
+        return ascii(proposal)
 
 
 def _log(
