@@ -121,6 +121,13 @@ def test_a_reland_in_history_cancels_the_revert(repo, look):
     assert look.reintroduced(repo, {DB: RETRYING}) == []
 
 
+def test_a_short_line_that_returned_by_chance_cancels_nothing(repo, look):
+    short, long = "flush()\n", "conn.close_if_unusable_or_obsolete()\n"
+    revert_of(repo, {DB: PLAIN}, {DB: PLAIN + short + long})
+    repo.commit("Flush first", {DB: short + PLAIN})
+    assert strengths(look.reintroduced(repo, {DB: short + PLAIN + long})) == ["error"]
+
+
 def test_a_reland_on_another_branch_cancels_nothing(repo, look):
     revert = reverted_retry(repo)
     repo.git("checkout", "--quiet", "-b", "side")

@@ -137,7 +137,8 @@ def _most_of_it(addition: Addition, removal: Removal, shared: set[int], at_home:
     lines = addition.lines_with(shared, file)
     if homes := [file for file in files if at_home(file)]:
         back = [line for home in homes for line in addition.lines_with(shared, home)]
-        return _found(file, lines, _weight(back + lines) >= SHORT_LINE, is_reland=True)
+        strong = _weight(back + lines) >= SHORT_LINE
+        return _found(file, lines, strong, is_reland=strong or shared >= removal.marks)
     if _weight(lines) < LONG_LINE:
         return None
     return _found(file, lines, addition.count(shared, file) > 1 and _weight(lines) >= FEW_LINES)
