@@ -61,7 +61,7 @@ def _outline(snapshot: Snapshot) -> Outline:
         [*_record_files(snapshot), *_commits(snapshot)],
         [each.file for files in (catalog.entries, catalog.unused, snapshot.problems) for each in files],
         rf"\.(?:md|rst|adoc)\b{series}" if catalog.entries else "(?!)",
-        removed_lines(history, snapshot.named_commits) if history else [],
+        removed_lines(history, snapshot._named_commits) if history else [],
     )
 
 
