@@ -3,6 +3,7 @@
 import json
 import sys
 import tempfile
+import traceback
 from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from pathlib import Path
@@ -66,8 +67,9 @@ def main(
         with tempfile.TemporaryDirectory(prefix=f"{line}-", dir=scratch) as folder:
             try:
                 results += LINES[line](Setting(SIZES[size], Path(folder), programs, repo))
-            except NotDone as error:
-                print(f"The {line} line was not measured. {error}", file=sys.stderr)
+            except Exception as error:  # the other lines took minutes, and are still worth printing
+                cause = error if isinstance(error, NotDone) else traceback.format_exc()
+                print(f"The {line} line was not measured. {cause}", file=sys.stderr)
                 status = 1
     ratios = [each for each in results if isinstance(each, Ratio)]
     cells = [each for each in results if isinstance(each, Cell)]

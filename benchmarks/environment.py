@@ -15,8 +15,8 @@ def install_peers() -> Path:
     """Give the folder that holds their `python` and their commands."""
     uv, home = Path(sys.executable).with_name("uv"), TOOLS / "peers"
     subprocess.run([uv, "venv", "--quiet", "--allow-existing", "--python", sys.executable, home], check=True)
-    sync = [uv, "pip", "sync", "--quiet", "--compile-bytecode", "--python", home / "bin/python"]
-    subprocess.run([*sync, ROOT / "benchmarks/peers.txt"], check=True)
+    options = ["--quiet", "--compile-bytecode", f"--python={home}/bin/python"]
+    subprocess.run([uv, "pip", "sync", *options, ROOT / "benchmarks/peers.txt"], check=True)
     return home / "bin"
 
 

@@ -21,7 +21,7 @@ def history(setting: Setting) -> Iterator[Ratio]:
         generate(root, records=setting.size.commits // 10, commits=setting.size.commits)
     commits = int(git(root, "rev-list", "--count", "HEAD"))
     log = ("git", "log", "-M", "--name-status")
-    contestants = {"ours": _first_packet(setting, root), "git": partial(measure, root, *log)}
+    contestants = {"ours": _first_packet(setting, root), "git": lambda: measure(root, *log)}
     runs = interleave(contestants, setting.size.rounds)
     work = f"First packet, {commits:,} commits" + (f" of {root.name}" if setting.clone else "")
     yield Ratio.of(work, _seconds(runs["ours"]), " ".join(log), _seconds(runs["git"]), 2)
