@@ -88,6 +88,7 @@ def test_a_folder_can_give_the_status():
     [
         "paths: [src/a b.py, 'src/w/**']",
         "Paths: src/a b.py, src/w/**",
+        "paths:\n* src/a b.py\n* src/w/**",
         "PATHS:\n\t- /src/a b.py\n\t- ./src/w/**",
         'paths: ["src\\a b.py", "src\\\\w\\\\**"]',
         'globs: "src/a b.py", "src/w/**"',

@@ -13,6 +13,11 @@ PER_CHANGE = 10
 _ORDER = ("declared", "citation", "mention", "symbol", "commit", "folder")
 
 
+def is_spared(path: str) -> bool:
+    """Whether only a declaration can bind the file."""
+    return is_manifest(path) or is_lock_file(path) or is_prose(path)
+
+
 class Binding:
     """In what its methods give back, `firm` means that the tie binds."""
 
@@ -45,10 +50,10 @@ class Binding:
 
     def eligible(self, path: str, ties: Iterable[Tie]) -> list[Tie]:
         """Each record's best tie of each kind to a file, the most specific first, before any cap."""
-        is_spared = is_manifest(path) or is_lock_file(path) or is_prose(path)
+        infers = not is_spared(path)
         best: dict[tuple[int, str], Tie] = {}
         for tie in sorted(self.handed_on(ties), key=self.rank):
-            may_bind = tie.firm and self.binds(tie.record) and (tie.via == "declared" or not is_spared)
+            may_bind = tie.firm and self.binds(tie.record) and (tie.via == "declared" or infers)
             best.setdefault((tie.record, tie.via), tie._replace(firm=may_bind))
         return sorted(best.values(), key=self.rank)
 

@@ -7,15 +7,15 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from contextgate.models import Severity
-from contextgate.paths import covers, is_glob, is_prose
-from contextgate.records.binding import PER_FILE
+from contextgate.paths import covers, is_glob
+from contextgate.records.binding import PER_FILE, is_spared
 from contextgate.records.discovery import is_markup, own_name
 from contextgate.records.index import Index
 from contextgate.records.mentions import unpack
 from contextgate.records.patterns import fixed_part
 from contextgate.records.references import serial_of
 from contextgate.records.snapshot import Snapshot
-from contextgate.records.ties import MAX_FOLDER_FILES
+from contextgate.records.ties import ILLUSTRATIONS, MAX_FOLDER_FILES
 from contextgate.records.tree import HOME_FOLDER, stem
 from contextgate.text import one_line
 
@@ -82,7 +82,8 @@ def _dead_mentions(snapshot: Snapshot) -> Iterator[Diagnosis]:
                 mention for mention in unpack(entry.mentions) if "/" in mention.text and not mention.weak
             )
             lost = (mention.text for mention in named if not snapshot.ties.settle(position, mention))
-            if gone := [path for path in lost if path not in snapshot.tree and history.last_changed(path)]:
+            absent = (path for path in lost if path not in snapshot.tree and _is_worth_naming(path))
+            if gone := [path for path in absent if history.last_changed(path)]:
                 message = f"{entry.file} mentions {_some(gone)}, since deleted. Declare what it covers now."
                 yield Diagnosis("dead_mention", "warning", message, snapshot.catalog.ids[position], gone[0])
 
@@ -156,7 +157,7 @@ def _unlinked(snapshot: Snapshot) -> Iterator[Diagnosis]:
         links = snapshot.links_of(entry.file) if snapshot.binding.binds(position) else None
         if links is None or any(link.via in ("declared", "mention", "citation") for link in links):
             continue
-        linked = [link.path for link in links if not is_prose(link.path)]
+        linked = [link.path for link in links if _is_worth_naming(link.path)]
         likely = list(dict.fromkeys(linked or _named_like(entry.title, snapshot)))[:_SUGGESTIONS]
         hint = f"Perhaps `paths: [{', '.join(likely)}]`." if likely else "Give it `paths`."
         message = f"{entry.file} names no file, so it binds nothing. {hint}"
@@ -168,7 +169,7 @@ def _named_like(title: str, snapshot: Snapshot) -> list[str]:
     words = set(re.findall(r"[^\W\d]{4,}", title.lower()))
     found = (snapshot.tree.named(word) + snapshot.tree.named(word + "s") for word in sorted(words))
     places = [
-        place for named in found if len(named) <= _SUGGESTIONS for place in named if not is_prose(place)
+        place for named in found if len(named) <= _SUGGESTIONS for place in named if _is_worth_naming(place)
     ]
     return sorted(places, key=lambda place: (-sum(word in place.lower() for word in words), len(place)))
 
@@ -193,12 +194,16 @@ def _capped(snapshot: Snapshot) -> Iterator[Diagnosis]:
 
 def _reverted(snapshot: Snapshot) -> Iterator[Diagnosis]:
     for file, reverts in snapshot.history.often_reverted().items() if snapshot.history else ():
-        if not any(tie.firm for tie in snapshot.capped(file)):
+        if _is_worth_naming(file) and not any(tie.firm for tie in snapshot.capped(file)):
             message = (
                 f"{file} has had {len(reverts)} reverts ({_some([revert.id for revert in reverts])}), and no "
                 "record binds it. Write down why with `contextgate new`."
             )
             yield Diagnosis("often_reverted", "warning", message, path=file)
+
+
+def _is_worth_naming(path: str) -> bool:
+    return not (is_spared(path) or path.lower().endswith(ILLUSTRATIONS))
 
 
 def _some(names: list[str]) -> str:

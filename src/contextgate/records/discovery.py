@@ -31,7 +31,7 @@ _NUMBERED = re.compile(r"([a-z]{2,4}-?)?\d{3,}")
 _FRONT_PAGES = {"readme", "index"}
 _ABOUT_THE_FOLDER = {"toc", "summary", "contributing", "changelog", "license", "process", "agents", "claude"}
 _TEMPLATE_WORDS = re.compile(
-    r"\d+|[xn]+|y{4}|mm|dd|m?adr|rf[cd]|[kp]ep|pm|architecture|decision|record|design|doc|proposal|incident"
+    r"\d+|[xn]+|(yy|mm|dd)+|m?adr|rf[cd]|[kp]ep|pm|architecture|decision|record|design|doc|proposal|incident"
     r"|report|post|mortem|postmortem|rule|note|short|long|full|bare|minimal|title|my|feature|new|template"
 )
 _KIND_FOLDERS: dict[str, Kind] = {"rules": "rule", "notes": "note", "skills": "skill", "incident": "incident"}
@@ -113,7 +113,7 @@ def package_of(folder: str) -> str:
             or _DOCS_FOLDER.fullmatch(part)
             or _folder_kind("/".join(parts[: position + 1]))
         ):
-            return "".join(f"{name}/" for name in parts[:position])
+            return "" if parts[:position] == ["src"] else "".join(f"{name}/" for name in parts[:position])
     return ""
 
 

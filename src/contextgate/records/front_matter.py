@@ -51,6 +51,14 @@ def split(text: str, file: str, needed: Container[str] | None = None) -> tuple[d
     return fields, text[closing.end() :]
 
 
+def body_of(text: str) -> str:
+    """The text after the front matter, for a record that `split` has already accepted."""
+    opening = _OPENING.match(text)
+    if opening and _STARTS_WITH_KEY.match(text, opening.end()):
+        return _CLOSING[opening[1]].split(text[opening.end() - 1 :], maxsplit=1)[-1]
+    return text
+
+
 def key_of(written: str) -> str:
     return written.lower().replace("_", "").replace("-", "").replace(" ", "")
 
@@ -78,7 +86,7 @@ def _yaml(header: str, name: str, first_line: int, needed: Container[str] | None
 
 
 def _mendings(header: str, needed: Container[str] | None) -> Iterator[str]:
-    quoted = _VALUE.sub(_quote, header.replace("\t", "  "))
+    quoted = _VALUE.sub(_quote, re.sub(r"(?m)^( *)\* ", r"\1- ", header.replace("\t", "  ")))
     yield quoted
     if needed is not None:
         blocks = re.split(r"^(?=[\w-]+[ ]*:)", quoted, flags=re.MULTILINE)

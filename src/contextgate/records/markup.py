@@ -87,7 +87,8 @@ class Document:
 
 def plain(text: str) -> str:
     """One line of text without link targets, images, tags and bold marks."""
-    return " ".join(_rewrite(text, _INLINE).split())
+    has_markup = any(mark in text for mark in "[<*\\")
+    return " ".join((_rewrite(text, _INLINE) if has_markup else text).split())
 
 
 def _rewrite(text: str, rules: list[tuple[re.Pattern[str], str]]) -> str:

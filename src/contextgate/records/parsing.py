@@ -48,6 +48,7 @@ class Entry(NamedTuple):
     status: Status = "unknown"
     title: str = ""
     date: str = ""
+    description: str = ""
     paths: list[str] = []  # noqa: RUF012 - never changed
     forbid: list[str] = []  # noqa: RUF012
     rule: list[Any] | None = None
@@ -63,7 +64,8 @@ class Entry(NamedTuple):
 
 def parse(text: str, file: str, kind: Kind, version: str = "") -> Entry:
     """`kind` is the default, from the folder. Raises InvalidInput for a record that cannot be used."""
-    front, body = _split(text, file)
+    # A slip in the list of authors must not stop the gate of a team that never wrote for it.
+    front, body = front_matter.split(_tidy(text), file, None if is_native(file) else _READ_KEYS)
     document = Document(body, file)
     stated = {header.FIELDS[key]: value for key, value in front.items() if key in header.FIELDS and value}
     # Anyone can comment on a pull request, so its text may not retire a record or name commits.
@@ -91,6 +93,7 @@ def parse(text: str, file: str, kind: Kind, version: str = "") -> Entry:
         status=status,
         title=one_line(_title(front, document, fields, kind) or header.title_from_name(file), 300),
         date=_date(stated, fields, file),
+        description=_text(front.get("summary") or front.get("description"))[:2000],
         paths=_paths(front, file),
         forbid=[_checked(pattern, file) for pattern in _texts(front, "forbid", file)],
         rule=_rule(front, body, file) if kind == "rule" else None,
@@ -108,15 +111,12 @@ def parse(text: str, file: str, kind: Kind, version: str = "") -> Entry:
 
 def summary_of(text: str, entry: Entry) -> str:
     """Apart from `parse`, since few of a repository's records are ever delivered."""
-    front, body = _split(text, entry.file)
-    stated = _text(front.get("summary") or front.get("description"))
-    return summarize(Document(body, entry.file), entry.kind, entry.status, stated) or entry.title
+    document = Document(front_matter.body_of(_tidy(text)), entry.file)
+    return summarize(document, entry.kind, entry.status, entry.description) or entry.title
 
 
-def _split(text: str, file: str) -> tuple[dict[str, Any], str]:
-    """A slip in the list of authors must not stop the gate of a team that never wrote for it."""
-    text = unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
-    return front_matter.split(text, file, None if is_native(file) else _READ_KEYS)
+def _tidy(text: str) -> str:
+    return unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
 
 
 def _text(value: Any) -> str:

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from contextgate.models import Kind, Status
 from contextgate.records.markup import Document, Section, plain
 
 # In UTF-8 bytes, which follow the cost in tokens across scripts far better than words or characters do.
 MAX_BYTES = 900
+MAX_DESCRIPTION = 1024
 _LEAST_PART = 120
 
 # For each role, its headings, the most telling first.
@@ -39,10 +41,11 @@ _NOT_PROSE = re.compile(
     r"|[\s*_-]*+(?:status|date|deciders?|authors?|tags|technical story|start date|feature name)[*_]*:",
     re.IGNORECASE,
 )
-_BULLET = re.compile(r"^\s*+(?:[-*+]|\d{1,3}[.)])\s+(?:\[[ x]\] )?")
-_SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)[.!?;](?= |$)|[。！？]")
+_BULLET = re.compile(r"^[ \t]*+(?:[-*+]|\d{1,3}[.)])[ \t]+(?:\[[ x]\] )?", re.MULTILINE)
+_SENTENCE_END = re.compile(r"[.!?;](?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?= )|[。！？]")
 
 
+@lru_cache(maxsize=1024)
 def role_of(heading: str, *, exactly: bool = False) -> str | None:
     """What a section with this heading is for."""
     words = _NUMBERING.sub("", heading[:200].lower(), count=1).rstrip("*:： ")
@@ -52,25 +55,20 @@ def role_of(heading: str, *, exactly: bool = False) -> str | None:
 
 def summarize(document: Document, kind: Kind, status: Status, stated: str = "") -> str:
     """`stated` is the summary or description in the front matter, if there is one."""
-    if stated and kind not in ("decision", "incident"):
-        return _cut(plain(stated), 1024)
     sections = list(_sections(document))
-    texts = _by_role(sections)
-    opening = _prose(
-        [section for section in sections if role_of(section.heading, exactly=True) not in ("status", "other")]
-    )
     if kind not in ("decision", "incident"):
-        return _cut(opening, MAX_BYTES)
-    whats = ("abstract", "context") if kind == "incident" else _WHAT
-    what = next((texts[role] for role in whats if role in texts), "") or plain(stated) or opening
-    why = next((texts[role] for role in _WHY if role in texts and texts[role][:60] not in what[:500]), "")
+        return _cut(plain(stated), MAX_DESCRIPTION) or _cut(_opening(sections), MAX_BYTES)
+    whats = _texts(sections, "abstract", "context") if kind == "incident" else _texts(sections, *_WHAT)
+    what = next(whats, "") or plain(stated) or _opening(sections)
+    why = next((text for text in _texts(sections, *_WHY) if text[:60] not in what[:500]), "")
+    lessons = next(_texts(sections, "lesson"), "") if kind == "incident" else ""
     # Why an idea was given up matters more than the idea.
-    verdict = texts.get("status", "") if status in ("rejected", "deprecated") else ""
+    verdict = next(_texts(sections, "status"), "") if status in ("rejected", "deprecated") else ""
     parts = [
         ("Status: ", verdict if " " in verdict else "", 4),
         ("", what, 9 if status == "rejected" else 3),
         ("Cause: " if kind == "incident" else "Why: ", why, 2),
-        ("Lessons: ", texts.get("lesson", "") if kind == "incident" else "", 1),
+        ("Lessons: ", lessons, 1),
     ]
     return _share([part for part in parts if part[1]])
 
@@ -87,34 +85,37 @@ def _sections(document: Document) -> Iterator[Section]:
         yield Section(level, heading, section.body[start:])
 
 
-def _by_role(sections: list[Section]) -> dict[str, str]:
-    """The prose of each role's outermost section, with its subsections."""
-    texts: dict[str, str] = {}
-    for position in sorted(range(len(sections)), key=lambda position: sections[position].level):
-        section = sections[position]
-        role = role_of(section.heading)
-        if role is None or role == "other" or role in texts:
-            continue
-        family = [section]
-        for child in sections[position + 1 : position + 20]:
-            if child.level <= section.level or role == "status":
-                break
-            if role_of(child.heading) != "other":
-                family.append(child)
-        if text := _prose(family):
-            texts[role] = text
-    return texts
+def _texts(sections: list[Section], *roles: str) -> Iterator[str]:
+    """The prose of the sections with these roles, the outermost first, each with its subsections."""
+    for role in roles:
+        found = [position for position, section in enumerate(sections) if role_of(section.heading) == role]
+        for position in sorted(found, key=lambda position: sections[position].level):
+            family = [sections[position]]
+            for child in sections[position + 1 : position + 20]:
+                if child.level <= family[0].level or role == "status":
+                    break
+                if role_of(child.heading) != "other":
+                    family.append(child)
+            if text := _prose(family):
+                yield text
+
+
+def _opening(sections: list[Section]) -> str:
+    return _prose([one for one in sections if role_of(one.heading, exactly=True) not in ("status", "other")])
 
 
 def _prose(sections: list[Section]) -> str:
     """Running text from the first paragraphs and lists, or failing those from a table."""
     body = "\n\n".join(section.body for section in sections)[: 8 * MAX_BYTES]
     lines = [line.lstrip("> ") for line in body.split("\n")]
-    kept = [line for line in lines if not _NOT_PROSE.match(line)]
+    kept = [line for line in lines if not line or not _NOT_PROSE.match(line)]
     if not any(kept):
         kept = ["- " + line.strip("| ").replace("|", "–") for line in lines if re.match(r"\|.*\w", line)]
-    paragraphs = "\n".join(_BULLET.sub("\n", line) for line in kept).split("\n\n")
-    return " ".join(_closed(text) for text in map(plain, paragraphs) if text)
+    prose = ""
+    for paragraph in _BULLET.sub("\n", "\n".join(kept)).split("\n\n"):
+        if len(prose) <= MAX_BYTES and (text := plain(paragraph)):
+            prose += " " + _closed(text)
+    return prose[1:]
 
 
 def _closed(text: str) -> str:
@@ -141,8 +142,8 @@ def _cut(text: str, limit: int) -> str:
     if len(data) <= limit:
         return text
     fits = data[: limit - 3].decode(errors="ignore")
-    end = max((found.end() for found in _SENTENCE_END.finditer(text, 0, len(fits) + 1)), default=0)
-    if len(fits) // 2 <= end <= len(fits):
-        return fits[:end]
+    ends = [found.end() for found in _SENTENCE_END.finditer(text, len(fits) // 2, len(fits) + 1)]
+    if ends:
+        return text[: ends[-1]]
     words = fits.rpartition(" ")[0]
     return (words if len(words) > len(fits) * 0.8 else fits) + "…"

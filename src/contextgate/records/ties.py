@@ -23,7 +23,7 @@ from contextgate.records.tree import Tree, fold
 MAX_FOLDER_FILES = 50
 
 _VENDORED = re.compile(r"(^|/)(vendor|vendored|third[_-]?party|node_modules)/")
-_ILLUSTRATIONS = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".pdf", ".drawio", ".puml", ".excalidraw")
+ILLUSTRATIONS = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".pdf", ".drawio", ".puml", ".excalidraw")
 
 
 class Tie(NamedTuple):
@@ -160,7 +160,7 @@ class Ties:
             is_own_folder = path.endswith("/") and file.startswith(path) and not package.startswith(path)
             if (
                 is_own_folder
-                or path.lower().endswith(_ILLUSTRATIONS)
+                or path.lower().endswith(ILLUSTRATIONS)
                 or self._catalog.at_file(path) is not None
             ):
                 continue
