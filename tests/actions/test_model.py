@@ -25,6 +25,7 @@ from contextgate.journal.ledger_rows import UNRESOLVED, Owner
 
 KEYS = ("a", "b")
 SETTLE_S = 1000
+ABOUT_TO_ACT = 5  # steps: the claim is committed and the action has not begun
 BEHAVIOURS = ("works", "refuses", "drops the reply", "drops the request", "lands late", "does nothing")
 
 
@@ -110,7 +111,7 @@ class Machine(RuleBasedStateMachine):
         key=st.sampled_from(KEYS),
         behaviour=st.sampled_from(BEHAVIOURS),
         lease_s=st.sampled_from([0, 10**6]),
-        steps=st.integers(1, 16),
+        steps=st.just(ABOUT_TO_ACT) | st.integers(1, 16),
     )
     def start(self, key, behaviour, lease_s, steps):
         self.advance(self.call(key, behaviour, lease_s), steps)
@@ -149,11 +150,13 @@ class Machine(RuleBasedStateMachine):
             assert self.effects[key] == 1 or (state != "done" and key not in self.reported)
 
     def teardown(self):
-        """Once all is quiet, honest calls bring both keys to `done` with no person's help."""
-        self.dead.update(worker.pid for worker in self.workers)
-        for key in KEYS * 3:
-            self.let_settle()
-            self.advance(self.call(key, "works", 10**6), 100)
+        """Honest calls, before and after the paused workers wake, finish both keys with no person's help."""
+        for _ in range(3):
+            for key in KEYS:
+                self.let_settle()
+                self.advance(self.call(key, "works", 10**6), 100)
+            while self.workers:
+                self.advance(self.workers.pop(), 100)
         assert [(self.ledger.seen(key), self.effects[key]) for key in KEYS] == [(True, 1)] * 2
 
 

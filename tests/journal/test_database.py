@@ -1,6 +1,7 @@
 import sys
 import traceback
 from contextlib import closing
+from functools import partial
 
 import pytest
 
@@ -60,9 +61,11 @@ def test_every_spelling_of_postgresql_uses_psycopg_3(postgres_url, scheme):
 def test_a_connection_that_the_server_dropped_is_replaced(postgres, postgres_url):
     with closing(Database(postgres_url)) as database:
         with database.read() as connection:
-            pid = connection.exec_driver_sql("SELECT pg_backend_pid()").scalar()
-        postgres.sql(f"SELECT pg_terminate_backend({pid}, 60000)")
-        assert Log(database).find() == []
+            own = f"application_name = '{connection.exec_driver_sql('SHOW application_name').scalar()}'"
+        for use in (Log(database).find, partial(Ledger(database).get, "k")):
+            assert not use()
+            postgres.sql(f"SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE {own}")
+            assert not use()
 
 
 def test_a_missing_driver_names_the_extra(monkeypatch):

@@ -2,7 +2,8 @@
 
 import inspect
 from collections.abc import Callable, Iterable
-from types import FunctionType
+from functools import partial
+from types import FunctionType, MethodType
 from typing import Any, TypeVar
 
 from contextgate.actions import pacing, values
@@ -62,7 +63,7 @@ class Request:
     def refuse_coroutines(self) -> None:
         """Rule 12, as far as it can be told before the action has run."""
         for function in (self.action, self._precondition, self._postcondition, self._reconcile):
-            if inspect.iscoroutinefunction(function):
+            if _flags(function) & inspect.CO_COROUTINE:
                 raise unawaited(function)
 
     async def may_start(self, runner: Runner) -> bool:
@@ -119,12 +120,19 @@ def _arity(name: str, function: Any, *, at_most: int = 0) -> int:
         raise InvalidInput(
             f"`{name}` is of type {type(function).__name__}.", "Give a function, such as `lambda: ...`."
         )
-    if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+    if _flags(function) & (inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR):
         raise InvalidInput(f"`{name}` is a generator, so calling it runs nothing.", "Give a plain function.")
     needed = _required_parameters(function)
     if needed > at_most:
         raise InvalidInput(f"`{name}` needs {needed} argument(s).", "Bind them with `lambda: ...`.")
     return needed
+
+
+def _flags(function: object) -> int:
+    """What kind of function it is. The predicates of `inspect` would be a tenth of the cost of a replay."""
+    while isinstance(function, partial | MethodType):
+        function = function.func if isinstance(function, partial) else function.__func__
+    return function.__code__.co_flags if isinstance(function, FunctionType) else 0
 
 
 def _required_parameters(function: Callable[..., Any]) -> int:

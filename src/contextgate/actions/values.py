@@ -25,6 +25,8 @@ MAX_SHOWN_CHARS = 64_000
 logger = logging.getLogger("contextgate")
 
 _SCALARS = (type(None), bool, int, float, str)
+_sorted_json = json.JSONEncoder(sort_keys=True).encode
+_compact_json = json.JSONEncoder(separators=(",", ":")).encode
 _UNSAVED = '{"$unsaved":'
 # What JSON lacks is saved as {"$name": form}. Each type has a way to its form, and a way back.
 _TAGGED: dict[type, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
@@ -55,7 +57,7 @@ class Arguments:
         try:
             given = _canonical(args, 0, secrets)
             masked = _canonical(args, 0, None) if secrets else given
-            text = json.dumps(given, sort_keys=True)
+            text = _sorted_json(given)
         except Exception as error:
             raise InvalidInput(
                 f"`args` cannot be fingerprinted: {one_line(str(error))}.",
@@ -83,7 +85,7 @@ class Arguments:
 def save(key: str, result: object) -> str:
     """Rule 9: what cannot be saved leaves a note in its place, and stops nothing."""
     try:
-        text = json.dumps(_encode(result, 0), separators=(",", ":"))
+        text = _compact_json(_encode(result, 0))
         if len(text) > MAX_RESULT_CHARS:
             raise ValueError(f"it is over {MAX_RESULT_CHARS:,} characters as JSON")
     except Exception as error:
@@ -138,6 +140,8 @@ def _adapter(returns: Any) -> Any:
 
 def _canonical(value: Any, depth: int, secrets: list[object] | None) -> Any:
     """JSON in which equal arguments are spelt alike. Secret types are revealed only into `secrets`."""
+    if type(value) in (str, int):
+        return value
     if hasattr(value, "get_secret_value"):
         if secrets is None:
             return REDACTED

@@ -154,6 +154,7 @@ class PostgreSQL:
         except ImportError as error:
             raise missing_extra("postgres", "A journal on PostgreSQL") from error
         self.dialect = self._engine.dialect
+        self._spare: list[Any] = []  # kept out of the pool, whose checkout costs about as much as a statement
         self._inherited: list[object] = []
         event.listen(self._engine, "connect", _set_up_session)
         event.listen(self._engine, "checkout", _refuse_if_hung_up)
@@ -165,18 +166,22 @@ class PostgreSQL:
         connection.exec_driver_sql("BEGIN" if durable else f"BEGIN; SELECT {_UNSYNCED}")
 
     def run(self, sql: str, values: Any, durable: bool | None) -> list[Any]:
-        if durable is False:  # a write ends in RETURNING, where the setting rides along for free
-            sql = f"{sql}, {_UNSYNCED}"
-        pooled: Any = self._engine.raw_connection()
+        pooled: Any = self._take_spare() or self._engine.raw_connection()
         try:
-            rows: list[Any] = pooled.driver_connection.execute(sql, values).fetchall()
+            cursor, sql = _cursor_for(pooled, sql, durable)
+            rows: list[Any] = cursor.execute(sql, values).fetchall()
             return rows
         finally:
             if pooled.driver_connection.closed:
                 pooled.invalidate()
-            pooled.close()
+            elif self._spare:
+                pooled.close()
+            else:
+                self._spare.append(pooled)
 
     def close(self) -> None:
+        while pooled := self._take_spare():
+            pooled.close()
         self._engine.dispose()
 
     def before_fork(self) -> None:
@@ -184,8 +189,29 @@ class PostgreSQL:
 
     def after_fork(self, *, in_child: bool) -> None:
         if in_child:
-            self._inherited.append(self._engine.pool)  # the parent's to use and to close
+            self._inherited += [self._engine.pool, self._spare]  # the parent's to use and to close
+            self._spare = []
             self._engine.dispose(close=False)
+
+    def _take_spare(self) -> Any:
+        try:
+            pooled = self._spare.pop()
+        except IndexError:
+            return None
+        if _has_hung_up(pooled.driver_connection):
+            pooled.invalidate()
+            return self._take_spare()
+        return pooled
+
+
+def _cursor_for(pooled: Any, sql: str, durable: bool | None) -> tuple[Any, str]:
+    """A cursor keeps its adapters for as long as it is given the very same string."""
+    if (sql, durable) not in pooled.info:
+        # A write ends in RETURNING, where the setting rides along for free.
+        final = f"{sql}, {_UNSYNCED}" if durable is False else sql
+        pooled.info[sql, durable] = (pooled.driver_connection.cursor(), final)
+    found: tuple[Any, str] = pooled.info[sql, durable]
+    return found
 
 
 def _timeout(url: URL) -> float:
@@ -207,8 +233,12 @@ def _set_up_session(driver: Any, _record: object) -> None:
 
 
 def _refuse_if_hung_up(driver: Any, *_: object) -> None:
+    if _has_hung_up(driver):
+        raise DisconnectionError
+
+
+def _has_hung_up(driver: Any) -> bool:
     """An idle connection has something to read only if the server said goodbye. This costs no round trip."""
     socket = select.poll()
     socket.register(driver.fileno(), select.POLLIN)
-    if socket.poll(0):
-        raise DisconnectionError
+    return bool(socket.poll(0))
