@@ -1,0 +1,88 @@
+"""The quick path: it loads next to nothing, and passes nothing that the index would speak of."""
+
+import subprocess
+import sys
+from zlib import crc32
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from contextgate.records.history.lines import fold
+from contextgate.workflow.hooks.memory import checkout_of
+from contextgate.workflow.hooks.sieve import Sieve, marks_of
+from contextgate.workflow.workspace import Workspace
+from examples.story import DB
+from tests.support.repo import record
+
+HEAVY = {"dataclasses", "pathlib", "subprocess", "sqlite3", "pydantic", "contextgate.records"}
+PROBE = """
+import sys
+before = set(sys.modules)
+from contextgate.cli import main
+main(["hook"])
+print(*set(sys.modules) - before, file=sys.stderr)
+"""
+
+
+def test_events_with_nothing_new_load_nothing_heavy(agent, shop):
+    shop.commit("Configure", {"contextgate.toml": '[gate]\nevidence = "receipt"'})
+    agent.read(DB)
+    agent.read("src/pay/sum.py")
+    agent.start("resume")
+    shop.write({"src/pay/sum.py": "import time\nx = 1\n", "new.py": ""})
+    for tool, given_input in [
+        ("Read", {"file_path": DB}),
+        ("Read", {"file_path": "src/plain.py"}),
+        ("Edit", {"file_path": "src/pay/sum.py", "old_string": "1", "new_string": "2"}),
+        ("Write", {"file_path": "src/pay/unseen.py", "content": "total = int(text)"}),
+        ("Bash", {"command": "ls"}),
+    ]:
+        event = agent.event("PreToolUse", tool_name=tool, tool_input=given_input)
+        done = subprocess.run([sys.executable, "-c", PROBE], input=event, capture_output=True, check=True)
+        assert done.stdout == b""
+        loaded = set(done.stderr.decode().split())
+        assert "contextgate.workflow.hooks.sieve" in loaded
+        assert not HEAVY & loaded, given_input
+
+
+def test_the_sieve_knows_every_link_of_the_index(agent, shop):
+    sources = ["lib/order_book.py", "lib/a.sql", "lib/[id]/page.tsx", "api/app.py", "lib/old.py", "lib/b.c"]
+    shop.commit("Add", {path: f"content of {path}\n" * 5 for path in sources})
+    shop.commit(
+        "Decide",
+        {
+            "records/a.md": record(id="ADR-20", paths='["**/*.{sql,ddl}", "lib/[id]/page.tsx", lib/old.py]'),
+            "records/b.md": record(id="ADR-21", body="Keep `OrderBook` small, and `src/plain.py` too."),
+            "records/c.md": record(id="ADR-22", supersedes="ADR-21"),
+            "api/docs/adr/0001-rest.md": record(),
+            "lib/b.c": "/* ADR-20 */\n",
+        },
+    )
+    shop.git("mv", "lib/old.py", "lib/new.py")
+    shop.git("mv", DB, "src/orders/store.py")
+    shop.commit("Rename")
+    agent.start()
+    sieve = Sieve.load(checkout_of(str(shop.root)))
+    vias = set()
+    with Workspace(shop.root) as workspace:
+        for path in [*shop.git("ls-files").splitlines(), "lib/old.py", "new.ddl"]:
+            links = workspace.index.links(path)
+            vias |= {link.via for link in links}
+            assert {link.record.id for link in links} <= {sieve.records[n][0] for n in sieve._linked(path)}, (
+                path
+            )
+    assert len(vias) == 7
+
+
+@given(st.lists(st.text(" \t\r\f,;{}'\"#/ab\0é\ud800")))
+def test_lines_are_marked_as_history_marks_them(lines):
+    assert list(marks_of(lines)) == [crc32(folded) for folded in fold(lines)]
+
+
+def test_the_home_is_the_workspaces(shop, tmp_path, monkeypatch):
+    shop.git("worktree", "add", tmp_path / "other")
+    for home in ("", str(tmp_path.resolve() / "home")):
+        monkeypatch.setenv("CONTEXTGATE_HOME", home)
+        for folder in (shop.root / "src", tmp_path.resolve() / "other/src"):
+            workspace = Workspace(folder)
+            assert checkout_of(str(folder)) == (str(workspace.root), str(workspace.home / "hooks"))
