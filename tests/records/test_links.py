@@ -159,6 +159,13 @@ def test_links_pass_down_a_chain_of_successors(indexed, old, new):
     assert links_of(index, "ADR-3") == {(DB, "declared", True)}
 
 
+def test_a_note_neither_retires_a_decision_nor_takes_its_name(indexed):
+    note = {"records/notes/adr-1.md": "Status: accepted. Supersedes docs/adr/0001-x.md"}
+    index = indexed({DB: "# see ADR-1", "docs/adr/0001-x.md": "# X"} | note)
+    assert ids(index.by_path(DB)) == ["docs/adr/0001-x"]
+    assert index.get("records/notes/adr-1.md").kind == "note"
+
+
 def test_a_mere_proposal_or_a_loop_retires_nothing(indexed):
     proposal = adr(1, paths=DB, superseded_by="ADR-2") | adr(2, status="proposed")
     loop = adr(3, paths=DB, superseded_by="ADR-4") | adr(4, superseded_by="ADR-3")

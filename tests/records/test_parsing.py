@@ -79,6 +79,19 @@ def test_what_only_looks_like_a_status(text):
     assert read(f"# T\n\n{text}\n").status == "unknown"
 
 
+@pytest.mark.parametrize(
+    ("words", "older"),
+    [
+        ("Supersedes [3. Old](0003-old.md), 4 and 5", ["0003-old.md", "4", "5"]),
+        ("Supersedes ADR-3; see ADR-5", ["ADR-3"]),
+        ("Partially supersedes ADR-3", []),
+        ("Replaces 2 queues", []),
+    ],
+)
+def test_what_a_status_supersedes(words, older):
+    assert read(f"## Status\n\nAccepted\n\n{words}").predecessors == older
+
+
 def test_a_folder_can_give_the_status():
     assert read("# T", "docs/proposals-rejected/cache.md").status == "rejected"
 

@@ -10,6 +10,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -63,19 +64,20 @@ class Catalog:
 
     def paths(self, record: int) -> list[str]:
         entry = self.entries[record]
-        return entry.paths + self.configured.get(entry.file, [])
+        return [*entry.paths, *self.configured.get(entry.file, ())]
 
     def successor(self, record: int) -> int | None:
         return self.successors.get(self.entries[record].file)
 
     def heirs(self, record: int) -> list[int]:
         """The record's successor, that one's successor, and so on. A loop has none."""
-        chain = {record: None}
+        seen = {record: None}
         while (following := self.successor(record)) is not None:
-            if following in chain:
+            if following in seen:
                 return []
-            chain[record := following] = None
-        return list(chain)[1:]
+            record = following
+            seen[record] = None
+        return list(seen)[1:]
 
     def status(self, record: int) -> Status:
         stated = self.entries[record].status
@@ -91,12 +93,16 @@ class Catalog:
 
     def find(self, reference: str, near: str | None = None) -> list[int]:
         """The records that a reference may mean. One made in the file `near` prefers records close to it."""
-        if reference in self.by_id:
-            return [self.by_id[reference]]
-        found = next(filter(None, self._readings(reference, near)), [])
+        exact = self.by_id.get(reference, self.at_file(reference))
+        if exact is not None:
+            return [exact]
+        readings = [found for found in self._readings(reference, near) if found]
+        # A note named `adr-7` must not capture the references to that decision.
+        others = ([one for one in found if self.entries[one].kind != "note"] for found in readings)
+        found = next(filter(None, chain(others, readings)), [])
         if len(found) < 2:
             return found
-        closeness = {record: _closeness(self.entries[record].file, reference, near) for record in found}
+        closeness = {record: _closeness(self.entries[record].file, near) for record in found}
         return [record for record in found if closeness[record] == max(closeness.values())]
 
     def mentions_under(self, keys: Iterable[str]) -> Iterator[tuple[int, Mention]]:
@@ -132,8 +138,8 @@ class Catalog:
             ]
 
 
-def _closeness(file: str, reference: str, near: str | None) -> tuple[bool, int]:
-    return file == reference, len(posixpath.commonpath([file, near])) if near else 0
+def _closeness(file: str, near: str | None) -> int:
+    return len(posixpath.commonpath([file, near])) if near else 0
 
 
 class Catalogs:
@@ -252,14 +258,17 @@ def _configure(catalog: Catalog, links: Mapping[str, Sequence[str]]) -> None:
 
 
 def _chain(catalog: Catalog) -> None:
-    def named(references: list[str], record: int) -> list[int]:
+    def named(references: Sequence[str], record: int) -> list[int]:
         found = (catalog.find(reference, catalog.entries[record].file) for reference in references)
         return [others[0] for others in found if len(others) == 1 and others != [record]]
 
     for record, entry in enumerate(catalog.entries):
         if entry.status not in ("proposed", "rejected"):
             for older in named(entry.predecessors, record):
-                catalog.successors[catalog.entries[older].file] = record
+                # A note, which an agent may write freely, must not retire a decision or a rule.
+                kinds = {entry.kind, catalog.entries[older].kind}
+                if len(kinds) == 1 or kinds == {"decision", "incident"}:
+                    catalog.successors[catalog.entries[older].file] = record
     for record, entry in enumerate(catalog.entries):
         for newer in named(entry.successors, record)[:1]:
             catalog.successors[entry.file] = newer

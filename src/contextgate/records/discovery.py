@@ -72,7 +72,7 @@ def discover(tree: Tree, settings: RecordsConfig) -> tuple[list[Source], list[Pr
     for path in sorted(kinds):
         if path.startswith(skills) and not _is_bundled_skill(path):
             continue
-        content = follow(path) if path in tree.symlinks else path
+        content = follow(path)
         if content == path or (content in tree.versions and content not in kinds):
             sources.append(Source(path, kinds[path], content))
     return sources, problems

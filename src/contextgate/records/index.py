@@ -205,7 +205,7 @@ class Index:
     def _read_config(self, tree: Tree) -> Config:
         if FILE_NAME not in tree:
             return Config()
-        file = tree.follow(FILE_NAME) if FILE_NAME in tree.symlinks else FILE_NAME
+        file = tree.follow(FILE_NAME)
         if isinstance(data := tree.read([file])[file], InvalidInput):
             raise data
         return self._shared.parse_config(data)

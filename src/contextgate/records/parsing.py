@@ -3,6 +3,7 @@
 import difflib
 import re
 import unicodedata
+from collections.abc import Sequence
 from typing import Any, NamedTuple, get_args
 
 from contextgate.errors import InvalidInput, suggest
@@ -14,6 +15,7 @@ from contextgate.records.markup import Document, plain
 from contextgate.records.mentions import find_mentions, pack
 from contextgate.records.patterns import clean_pattern, split_list
 from contextgate.records.status import (
+    links_in,
     predecessors_in,
     read_status,
     references_in,
@@ -49,15 +51,15 @@ class Entry(NamedTuple):
     title: str = ""
     date: str = ""
     description: str = ""
-    paths: list[str] = []  # noqa: RUF012 - never changed
-    forbid: list[str] = []  # noqa: RUF012
+    paths: Sequence[str] = ()
+    forbid: Sequence[str] = ()
     rule: list[Any] | None = None
-    aliases: list[str] = []  # noqa: RUF012
-    successors: list[str] = []  # noqa: RUF012
-    predecessors: list[str] = []  # noqa: RUF012
-    commits: list[str] = []  # noqa: RUF012
+    aliases: Sequence[str] = ()
+    successors: Sequence[str] = ()
+    predecessors: Sequence[str] = ()
+    commits: Sequence[str] = ()
     mentions: str = ""
-    doubts: list[str] = []  # noqa: RUF012
+    doubts: Sequence[str] = ()
     is_imported: bool = False
     error: str = ""
 
@@ -71,20 +73,17 @@ def parse(text: str, file: str, kind: Kind, version: str = "") -> Entry:
     # Anyone can comment on a pull request, so its text may not retire a record or name commits.
     is_imported = "imported" in front
     fields = {} if is_imported else header.read_fields(document)
-    status_text = "\n".join(flatten(stated.get("status")))
-    all_status_text = f"{status_text}\n\n{fields.get('status', '')}"
-    status = read_status(status_text or fields.get("status", ""))
-    if status == "unknown" and not all_status_text.strip():
-        status = status_of_folder(file)
+    # The front matter's status counts before the text's, but either may name a successor.
+    statements = [text for text in ("\n".join(flatten(stated.get("status"))), fields.get("status")) if text]
+    status = read_status(statements[0]) if statements else status_of_folder(file)
+    status_text = "\n\n".join(statements)
     successors = _references(stated, fields, "supersededby")
     if status == "superseded":
-        successors += successors_in(all_status_text) or successors_in(document.prose)
-        successors = successors or references_in(all_status_text)[:1] * (
-            "](" in all_status_text or "[[" in all_status_text
-        )
+        successors += successors_in(status_text) or successors_in(document.prose) or links_in(status_text)
     elif successors and status in ("accepted", "unknown"):
         status = "superseded"
     kind = _kind(front, file, kind)
+    is_about_code = kind in ("decision", "incident") or is_native(file)
     return Entry(
         file=file,
         version=version,
@@ -99,13 +98,11 @@ def parse(text: str, file: str, kind: Kind, version: str = "") -> Entry:
         rule=_rule(front, body, file) if kind == "rule" else None,
         aliases=flatten(front.get("aliases")),
         successors=successors,
-        predecessors=_references(stated, fields, "supersedes") + predecessors_in(all_status_text),
+        predecessors=_references(stated, fields, "supersedes") + predecessors_in(status_text),
         commits=_commits(front, "" if is_imported else document.prose),
         is_imported=is_imported,
-        mentions=pack(find_mentions(document, file))
-        if kind in ("decision", "incident") or is_native(file)
-        else "",
-        doubts=_doubts(front, document, status_text, status) if is_native(file) else [],
+        mentions=pack(find_mentions(document, file)) if is_about_code else "",
+        doubts=_doubts(front, document, status) if is_native(file) else [],
     )
 
 
@@ -250,11 +247,12 @@ def _commits(front: dict[str, Any], prose: str) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def _doubts(front: dict[str, Any], document: Document, status_text: str, status: Status) -> list[str]:
+def _doubts(front: dict[str, Any], document: Document, status: Status) -> list[str]:
     """Likely slips that leave the record usable."""
     doubts = []
     if not front and re.search(r"\n(?:paths|forbid):", document.prose):
         doubts.append("Its fields are ignored. Put them between two lines of --- at the very top.")
+    status_text = _text(front.get("status"))
     if status == "unknown" and status_text.lower() not in ("", "unknown"):
         hint = suggest(status_text, get_args(Status))
         doubts.append(f"The status `{one_line(status_text, 60)}` is read as unknown. {hint}")

@@ -11,6 +11,7 @@ from contextgate.records.tree import fold, stem
 _PIECE = re.compile(r"0*(\d+)|([^\W\d_]+)")
 _DATED = re.compile(r"(?:19|20)\d\d-?[01]\d-?[0-3]\d(?!\d)")
 _SERIAL = re.compile(r"(?:([a-z]{1,10})[-_ ]?)?((?:20\d\d[-_](?=\d))?\d+)(?![^\W_])")
+_PREFIXED = re.compile(r"~?([a-z]{2,20})(?:-\d+)+")
 _SERIES_FOLDER = re.compile(r"(?<![a-z])(rfc|rfd|kep|pep)s?(?![a-z])")
 _FILE_NAME = re.compile(r"(?<![\w./-])[\w./-]{1,300}+(?:(?<=\.md)|(?<=\.rst)|(?<=\.adoc))")
 _STANDARD = re.compile(r"(?i:rfc|pep) ?(?:[7-9]\d\d|[1-9]\d{3})")
@@ -52,14 +53,7 @@ def serial_of(name: str) -> tuple[str, str] | None:
 
 def series_of(spellings: Iterable[str]) -> list[str]:
     """The prefixes of numbered records, such as `adr`."""
-    numbered = (text.lstrip("~").partition("-") for text in spellings if text[-1].isdigit())
-    return sorted(
-        {
-            word
-            for word, _, rest in numbered
-            if word.isalpha() and len(word) > 1 and rest.replace("-", "").isdigit()
-        }
-    )
+    return sorted({found[1] for text in spellings if (found := _PREFIXED.fullmatch(text))})
 
 
 class Citations:

@@ -36,15 +36,8 @@ class Snapshot:
 
     def records(self, positions: Iterable[int]) -> list[Record]:
         wanted = list(positions)
-        unread = {
-            position: self.catalog.entries[position].file
-            for position in wanted
-            if position not in self._records
-        }
-        sources = {
-            position: self.tree.follow(file) if file in self.tree.symlinks else file
-            for position, file in unread.items()
-        }
+        unread = (position for position in wanted if position not in self._records)
+        sources = {position: self.tree.follow(self.catalog.entries[position].file) for position in unread}
         contents = self.tree.read(sources.values())
         for position, source in sources.items():
             if isinstance(content := contents[source], InvalidInput):

@@ -27,12 +27,13 @@ _SUPERSEDED_BY = re.compile(
     r"(?:super[sc]eded|replaced|obsoleted)[\s*_-]{1,5}(?:by|in|with)\b(.{0,400})", re.IGNORECASE | re.DOTALL
 )
 _SUPERSEDES = re.compile(r"\b(?:super[sc]edes|replaces|obsoletes)\b(.*)", re.IGNORECASE)
+_CLAUSE_END = re.compile(r"(?<!\d)\. |;|。|\bsee\b")  # but not the dot in `[9. Title]`
 _IN_PART = re.compile(r"\bpart(?:ly|ial|s? of)|\bin part\b|一部|部分", re.IGNORECASE)
 _REFERENCE = re.compile(
     r"\[\[(?P<wiki>[^\]|#\n]{1,200})[^\]\n]{0,200}\]\]"
     r"|\[(?P<label>[^\[\]\n]{0,300})\]\((?P<target>[^)\n]{1,500})\)"
-    r"|(?P<name>(?<![\w./-])[\w./-]{1,200}\.(?:md|rst|adoc)\b|\b[A-Za-z]{2,4}[-_ ]?#?\d[\d-]*+(?<!-)"
-    r"|(?<![\w#/.-])\d{1,8}(?:-[^\W\d][\w-]*)?(?![\w-]))"
+    r"|(?P<name>(?<![\w./-])[\w./-]{1,200}\.(?:md|rst|adoc)\b|\b(?!and )[A-Za-z]{2,4}[-_ ]?#?\d[\d-]*+(?<!-)"
+    r"|(?<![\w#/.-])(?!\d\d? (?!and)[a-z])\d{1,8}(?:-[^\W\d][\w-]*)?(?![\w-]))"  # not "2 queues"
 )
 
 
@@ -69,13 +70,16 @@ def successors_in(text: str) -> list[str]:
 
 def predecessors_in(text: str) -> list[str]:
     """References after "supersedes", unless only a part is superseded."""
-    lines = (line for line in text.split("\n") if not _IN_PART.search(line))
-    found = (match[1] for line in lines if (match := _SUPERSEDES.search(line)))
-    return [
-        reference
-        for rest in found
-        for reference in references_in(re.split(r"\. |;|。", rest)[0] if "](" not in rest else rest)
-    ]
+    references = []
+    for line in text.split("\n"):
+        if (found := _SUPERSEDES.search(line)) and not _IN_PART.search(line):
+            references += references_in(_CLAUSE_END.split(found[1])[0])
+    return references
+
+
+def links_in(text: str) -> list[str]:
+    """For a status in a language whose "superseded by" is not known."""
+    return references_in(text) if "](" in text or "[[" in text else []
 
 
 def references_in(text: str) -> list[str]:

@@ -55,9 +55,8 @@ class Ties:
         names = [path, *self.moves.former(path)]
         folders = {fold(folder).rstrip("/") for name in names for folder in (name, *_above(name))}
         for record in {record for key in folders for record in self._catalog.by_declared.get(key, ())}:
-            if not any(
-                covers(pattern[1:], path) for pattern in self._catalog.paths(record) if pattern[0] == "!"
-            ):
+            exceptions = (pattern[1:] for pattern in self._catalog.paths(record) if pattern.startswith("!"))
+            if not any(covers(pattern, path) for pattern in exceptions):
                 yield from (tie for tie in self.declared(record, with_former=True) if covers(tie.path, path))
         keys = {key for name in names for key in keys_of(name, KEY_PARTS)}
         for record, mention in self._catalog.mentions_under(keys):

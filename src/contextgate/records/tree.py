@@ -174,7 +174,9 @@ class Tree:
         return found | self._read_committed(from_git)
 
     def follow(self, link: str) -> str:
-        """The path that a symbolic link leads to."""
+        """The path that a symbolic link leads to. Any other path is given back."""
+        if link not in self.symlinks:
+            return link
         path = link
         for _ in range(_MAX_HOPS):
             data = self.read([path])[path]
