@@ -12,6 +12,7 @@ from contextgate import (
     Timing,
     current_attempt,
 )
+from contextgate.actions import decisions
 from tests.support.world import raising
 
 ONCE = Timing(tries=1)
@@ -111,6 +112,15 @@ def test_retries_are_bounded(local):
     with pytest.raises(NotApplied):
         local.call(action=raising(NotApplied()))
     assert local.outcomes() == ["not_applied"] * 3
+
+
+def test_history_is_bounded_but_keeps_what_is_in_doubt(local, monkeypatch):
+    monkeypatch.setattr(decisions, "MAX_HISTORY", 3)
+    local.time_out(applied=True)
+    for _ in range(5):
+        with pytest.raises(NotApplied):
+            local.call(action=raising(NotApplied()), provider_deduplicates=True, timing=ONCE)
+    assert [attempt.number for attempt in local.ledger.get("k").attempts] == [1, 4, 5, 6]
 
 
 def test_the_postcondition_may_take_the_result(each):

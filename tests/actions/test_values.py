@@ -191,7 +191,8 @@ def test_long_and_awkward_keys_and_locks_are_kept_as_they_are(world):
         {"postcondition": True},
         {"postcondition": lambda: (yield)},
         {"postcondition": lambda a, b: True},
-        {"reconcile": lambda *, key: None},
+        {"postcondition": lambda *, result: True},
+        {"reconcile": lambda key: None},
     ],
 )
 def test_bad_input_is_refused_before_anything_runs(local, bad):

@@ -111,7 +111,7 @@ class Ledger:
         if type(limit) is not int or not 1 <= limit <= 10_000:
             raise InvalidInput(f"The limit is {limit!r:.80}.", "Give a number from 1 to 10,000.")
         labels = {"task_id": task_id, "run_id": run_id}
-        equal = {name: one_line(value, 600) for name, value in labels.items() if value is not None}
+        equal = {name: one_line(str(value), 600) for name, value in labels.items() if value is not None}
         found = list(islice(self._listing(_states(state), after, limit + 1, equal), limit + 1))
         return Page([entry for _, entry in found[:limit]], found[limit - 1][0] if found[limit:] else None)
 

@@ -61,7 +61,7 @@ def in_progress(key: str, holder: Row, *, nested: bool = False) -> InProgress:
         owner = (holder.reserved or holder.attempts[-1]).owner
         cause = f"process {owner.pid} on {owner.hostname}"
     else:
-        cause = "an attempt that is unresolved"
+        cause = "an attempt whose outcome is not known"
         hint = f"Call that key again so that it is reconciled, or see {_show(holder)}."
     subject = (
         "is" if holder.key == key else f"needs the lock {holder.lock!r}, which {holder.key!r} holds. That is"

@@ -145,4 +145,7 @@ def _required_parameters(function: Callable[..., Any]) -> int:
     except (TypeError, ValueError):
         return 0
     named = (each for each in parameters if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD))
-    return sum(each.default is each.empty for each in named)
+    required = [each for each in named if each.default is each.empty]
+    if by_name := [each.name for each in required if each.kind is each.KEYWORD_ONLY]:
+        raise InvalidInput(f"Nothing can give `{by_name[0]}` by name.", "Bind it with `lambda: ...`.")
+    return len(required)
