@@ -11,13 +11,13 @@ from typing import Annotated, Literal
 
 import cyclopts
 
-from benchmarks import environment
+from benchmarks import environment, hook
 from benchmarks.lines import actions, check, faults, history, packets
 from benchmarks.report import report
 from benchmarks.results import Cell, Ratio
 from benchmarks.setting import SIZES, TOOLS, NotDone, Setting
 
-Line = Literal["sqlite", "postgres", "packets", "check", "history", "ledger", "memory", "faults"]
+Line = Literal["sqlite", "postgres", "packets", "check", "history", "ledger", "memory", "hook", "faults"]
 LINES: dict[Line, Callable[[Setting], Iterable[Ratio | Cell]]] = {
     "sqlite": actions.sqlite,
     "postgres": actions.postgres,
@@ -26,6 +26,7 @@ LINES: dict[Line, Callable[[Setting], Iterable[Ratio | Cell]]] = {
     "history": history.history,
     "ledger": actions.ledger,
     "memory": history.memory,
+    "hook": hook.hook,
     "faults": faults.faults,
 }
 app = cyclopts.App(name="python -m benchmarks", version_flags=[])

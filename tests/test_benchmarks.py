@@ -33,6 +33,7 @@ def bench(tmp_path):
         ("check", [1.7, 5]),
         ("history", [2]),
         ("memory", [1, 10, 10]),
+        ("hook", [6] * 10),
     ],
 )
 def test_a_line_gives_its_ratios(bench, line, targets):
@@ -41,7 +42,9 @@ def test_a_line_gives_its_ratios(bench, line, targets):
     ratios = json.loads(done.stdout)["ratios"]
     assert [row["target"] for row in ratios] == targets
     for row in ratios:
-        assert row["ratio"] == pytest.approx(row["ours"] / row["theirs"])  # there is one round
+        low, high = row["spread"]
+        assert 0 < low <= row["ratio"] <= high
+        assert row["met"] == (row["target"] and row["ratio"] <= row["target"])
 
 
 def test_each_fault_bites_the_naive_guard_and_not_ours(bench):
