@@ -46,8 +46,14 @@ paths: [tests/**]
 
 Wait for an event, never for a time.
 """,
-    "contextgate.toml": '[roles.coder]\ntools = ["*"]\n\n[roles.support]\ntools = ["*"]\n',
 }
+ROLES = """
+[roles.coder]
+tools = ["read_file", "migrate"]
+
+[roles.support]
+tools = ["refund"]
+"""
 
 
 class Shop:
@@ -91,7 +97,7 @@ def ask(run: Run, tool: str, **arguments: object) -> None:
 def cut_by_the_budget(project: Project) -> None:
     """A draft incident binds nothing, so a tight budget drops it. The agent then tries the old retry."""
     with project.run("T-42", role="coder") as run:
-        packet = run.packet(text=story.TICKET, token_budget=440)
+        packet = run.packet(text=story.TICKET, token_budget=500)
         ask(run, "read_file", path=story.DB)
         story.write(project.root, {story.DB: story.WITH_RETRY})
         proposal = {
@@ -125,15 +131,15 @@ def lost_reply(project: Project) -> None:
         ask(run, "refund", order_id="A-1042", amount=30)
 
 
-def build(root: Path) -> Shop:
+def build(root: Path) -> None:
     story.commit(story.build(root), "Write down what the team knows", RECORDS)
+    story.commit(root, "Add roles", {"contextgate.toml": ROLES})
     shop = Shop()
     with Project(root) as project:
         add_tools(project, shop)
         cut_by_the_budget(project)
         stale_state(project, shop)
         lost_reply(project)
-    return shop
 
 
 if __name__ == "__main__":

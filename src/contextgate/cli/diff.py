@@ -39,7 +39,7 @@ def diff(first: str, second: str, /, *, file: From = None, json: Json = False) -
     else:
         say("No item differs.")
     for item in differing:
-        if item.old and item.new and item.old.form == item.new.form and item.old.content != item.new.content:
+        if item.is_edited:
             _print_edit(item)
     say(f"\n{comparison.prefix}")
 

@@ -57,7 +57,7 @@ def log(
     """
     with open_journal(file) as journal:
         if path and journal.workspace:
-            path = from_root(journal.workspace.root, [path])[0] or None
+            [path] = from_root(journal.workspace.root, [path])
         filters = Filters(kind, task, run, outcome, path, record, since, until, after)
         rows, following = list_entries(journal, filters, limit)
     if json:
@@ -65,12 +65,12 @@ def log(
         print_json({"entries": entries, "next": following})
     elif rows:
         print_table(("ID", "TIME", "KIND", "TASK", "OUTCOME", "SUMMARY"), map(_cells, rows))
-        if following:
-            warn(f"There are more: add --after {following}")
     elif filters == Filters():
         warn("Nothing is logged yet. Packets, verdicts and runs appear here: try `contextgate packet PATH`.")
     else:
         warn("No entry matches.")
+    if following and not json:
+        warn(f"There are more: add --after {following}")
 
 
 def _cells(row: Row) -> tuple[str, ...]:

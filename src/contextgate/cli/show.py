@@ -22,7 +22,7 @@ def show(
     id
         A record in any spelling, the start of an id from the log, or a file that `export` made.
     base
-        Show a record as it is at this commit.
+        The branch to take a record from if the working tree lacks it.
     text
         Of a packet, print only the text that the agent saw.
     """

@@ -38,7 +38,7 @@ def environment() -> Environment:
         auto_reload=False,
     )
     shared = (wording.when, wording.duration, wording.amount, wording.as_text, wording.origin_facts)
-    own = (wording.verdict_facts, wording.resolve_command, _segment, _tone)
+    own = (wording.verdict_facts, wording.resolve_command, _segment, _short, _tone)
     templates.filters.update({function.__name__.lstrip("_"): function for function in (*shared, *own)})
     templates.globals["url"] = url
     return templates
@@ -63,6 +63,11 @@ def url(route: str, query: dict[str, str] | None = None, /, **more: object) -> s
 
 def _segment(text: str) -> str:
     return quote(text, safe="", errors="backslashreplace")
+
+
+def _short(source: str) -> str:
+    """Most records have their path as their id, and its folders say the least."""
+    return source.rpartition("/")[2] or source
 
 
 def _tone(outcome: str) -> str:

@@ -37,6 +37,12 @@ class Difference:
     new: Item | None
 
     @property
+    def is_edited(self) -> bool:
+        """Whether the content differs, and not just because one side is a summary."""
+        old, new = self.old, self.new
+        return bool(old and new and old.form == new.form and old.content != new.content)
+
+    @property
     def lines(self) -> list[LinePair]:
         old, new = (item.content.splitlines() if item else [] for item in (self.old, self.new))
         if len(old) + len(new) > MAX_COMPARED_LINES:

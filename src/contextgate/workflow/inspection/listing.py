@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from contextgate.errors import InvalidInput, NotFound
 from contextgate.journal.log import Entry
+from contextgate.paths import relative
 from contextgate.workflow.inspection.journal import PAGE, Journal, cursor
 
 MAIN_KINDS = ("run", "packet", "verdict")
@@ -47,12 +48,14 @@ def list_entries(journal: Journal, filters: Filters, limit: int = PAGE) -> tuple
     """The newest entries that match, and the cursor of the next page."""
     if not 1 <= limit <= MAX_LIMIT:
         raise InvalidInput(f"The limit is {limit}.", f"Give a number from 1 to {MAX_LIMIT:,}.")
+    # A run's own entry has no outcome, path or record, so it is found through its events.
+    by_events = filters.kind == "run" and any((filters.outcome, filters.path, filters.record))
     found = journal.log.find(
-        kinds=_kinds(filters),
+        kinds=() if by_events else _kinds(filters),
         task_id=filters.task,
         run_id=filters.run and journal.get(filters.run).id,
-        outcome=filters.outcome,
-        path=filters.path,
+        outcome=filters.outcome and re.sub("[ -]", "_", filters.outcome.lower()),
+        path=filters.path and _path(journal, filters.path),
         record=filters.record and _record_id(journal, filters.record),
         since=moment(filters.since),
         until=moment(filters.until),
@@ -60,6 +63,9 @@ def list_entries(journal: Journal, filters: Filters, limit: int = PAGE) -> tuple
         limit=limit + 1,
     )
     page = found[:limit]
+    following = str(page[-1].seq) if found[limit:] else None
+    if by_events:
+        page = [run for id in dict.fromkeys(entry.run_id for entry in page) if (run := journal.find(id))]
     tallies = journal.trails.tallies([entry.id for entry in page if entry.kind == "run"])
     rows = [
         Row(entry, ending(tallies[entry.id]), _troubles(tallies[entry.id]))
@@ -67,7 +73,7 @@ def list_entries(journal: Journal, filters: Filters, limit: int = PAGE) -> tuple
         else Row(entry, entry.outcome, {})
         for entry in page
     ]
-    return rows, str(page[-1].seq) if found[limit:] else None
+    return rows, following
 
 
 def packet_before(journal: Journal, entry: Entry) -> Entry | None:
@@ -111,6 +117,11 @@ def _kinds(filters: Filters) -> tuple[str, ...]:
     if filters.kind:
         return () if filters.kind == "all" else (filters.kind,)
     return () if filters.outcome or filters.run or filters.record else MAIN_KINDS
+
+
+def _path(journal: Journal, path: str) -> str | None:
+    spelled = relative(path, journal.workspace.root) if journal.workspace else path
+    return spelled if spelled.strip("./") else None
 
 
 def _record_id(journal: Journal, reference: str) -> str:

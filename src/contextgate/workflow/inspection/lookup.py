@@ -1,6 +1,5 @@
 """Tells what a person means by an id: a record, an entry of the log, or an exported file."""
 
-import os.path
 import re
 from contextlib import suppress
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 from contextgate.errors import JournalError, NotFound
 from contextgate.journal.log import Entry
 from contextgate.packets import ContextItem
-from contextgate.records.discovery import EXTENSIONS
+from contextgate.workflow.inspection.export_format import FORMAT
 from contextgate.workflow.inspection.journal import Journal
 from contextgate.workflow.packet import open_record
 
@@ -20,7 +19,12 @@ def is_export(file: Path) -> bool:
     """Whether a name is meant as an exported file. A record can be named by its file too."""
     if file.suffix.lower() == ".json":
         return True
-    return os.path.exists(file) and not file.is_dir() and file.suffix.lower() not in EXTENSIONS  # noqa: PTH110
+    with suppress(OSError, ValueError):
+        if file.is_fifo():
+            return True
+        with file.open("rb") as stream:
+            return FORMAT.encode() in (start := stream.read(200)) and start.lstrip().startswith(b"{")
+    return False
 
 
 def look_up(journal: Journal, reference: str, base: str | None = None) -> Entry | ContextItem:

@@ -106,7 +106,7 @@ def _absent(
     if any(link.record.id == record.id for found in linked_now for link in found):
         notes = [*notes, "It is linked to these paths now, so a new packet would consider it."]
     elif record.file and not record.superseded_by:
-        notes = [*notes, f"To bring it in, add one of these paths to `paths:` in {record.file}."]
+        notes = [*notes, f"To bring it in, add a path of the packet to `paths:` in {record.file}."]
     return Answer(record.id, "absent", reason, notes, links)
 
 
