@@ -211,12 +211,12 @@ class Index:
         return self._shared.parse_config(data)
 
     def _current_state(self) -> State:
-        now = time.monotonic()
-        if self._state is None or (not self._is_pinned and now - self._looked_at > MAX_AGE_S):
+        if self._state is None or (not self._is_pinned and time.monotonic() - self._looked_at > MAX_AGE_S):
             state = look(self.root, self._repository, self._shared.home)
             if state != self._state:
                 self._state, self._built, self._snapshot = state, None, None
-            self._looked_at = now
+            # From the end of the look: where git is slow, each call would otherwise start another.
+            self._looked_at = time.monotonic()
         assert self._state is not None
         return self._state
 
