@@ -1,4 +1,4 @@
-"""The coding-agent hook as a whole process, on events with nothing new to say, against a bare Python start."""
+"""The coding-agent hook as a whole process, on events with nothing new to say, against a bare start."""
 
 import json
 import subprocess

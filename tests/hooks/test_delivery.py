@@ -24,7 +24,7 @@ def test_a_read_brings_records_and_reverts_once(agent, shop):
     with Workspace(shop.root) as workspace:
         [entry] = workspace.log.find(task_id="one")
     assert entry.kind == "packet"
-    assert context.endswith(entry.body["text"])
+    assert entry.body["text"] in context
 
 
 @pytest.mark.parametrize(
@@ -90,6 +90,13 @@ def test_a_new_link_is_seen_at_once(agent, shop, files):
     agent.start()
     assert not agent.read("src/plain.py")
     shop.write(files)
+    assert agent.edit("src/plain.py").denial
+
+
+def test_a_record_in_a_new_package_is_seen_by_the_next_message(agent, shop):
+    agent.start()
+    shop.write({"src/docs/adr/0001-new.md": record(paths="[src/plain.py]")})
+    agent.prompt()
     assert agent.edit("src/plain.py").denial
 
 

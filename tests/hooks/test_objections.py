@@ -80,6 +80,7 @@ def test_only_the_person_can_waive_a_record(agent, shop):
     assert not agent.prompt(f"What does this mean? {denial}")
     assert not Agent(shop.root, agent_id="a1").prompt("contextgate accept ADR-8")
     assert not agent.tool("Bash", command="contextgate accept ADR-8")
+    assert "waived nothing" in agent.prompt("contextgate accept ADR-80").message
     assert agent.write(SUM, "float(1)").denial
 
     assert "waived ADR-8" in agent.prompt("contextgate accept adr-008, it is only a log line").message

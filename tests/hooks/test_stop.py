@@ -106,6 +106,12 @@ def test_a_file_may_become_a_folder(agent, shop):
     assert "error[forbidden]" in agent.stop().block
 
 
+def test_too_many_files_are_not_copied(shop, monkeypatch):
+    monkeypatch.setattr("contextgate.git.snapshots.MAX_FILES", 2)
+    shop.write(dict.fromkeys("abc", ""))
+    assert ".gitignore" in Agent(shop.root, may_fail=True).start().message
+
+
 def test_a_repository_with_no_commits_has_nothing_to_compare(repo):
     agent = Agent(repo.root)
     agent.start()

@@ -5,10 +5,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from contextgate.errors import CannotTell
 from contextgate.git.repository import Repository
 from contextgate.git.tree import read_status
 from contextgate.git.working import _commit, _copy_of
 
+MAX_FILES = 10_000
 MAX_FILE_BYTES = 5_000_000  # a larger file is data, and not worth a copy in the repository
 
 _OWN_WORK = (b"commit", b"revert", b"cherry-pick", b"am")
@@ -66,6 +68,9 @@ def _working_tree(repository: Repository, head: str, leave_out: Path) -> str:
         return not (is_large or path.is_relative_to(leave_out) or (path / ".git").exists())
 
     changed = sorted(path for path in read_status(repository).changed if is_wanted(repository.root / path))
+    if len(changed) > MAX_FILES:
+        cause = f"{repository.root} has over {MAX_FILES:,} changed or untracked files."
+        raise CannotTell(cause, "Commit them, or add them to .gitignore.")
     if not changed:
         return _tree_of(repository, head)
     return _tree(repository, head, "--stdin", [os.fsencode(path) + b"\0" for path in changed])

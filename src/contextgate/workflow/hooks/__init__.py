@@ -4,22 +4,22 @@ Most events have nothing new to say, and each starts a process. So `events`, `ed
 import only a little of the standard library, and the rest is loaded for what gets past the sieve.
 """
 
-from typing import IO, Any
+from typing import IO
 
-from contextgate.workflow.hooks.events import LIFE_CYCLE, Event, read_event
+from contextgate.workflow.hooks.events import Event, Reply, read_event
 from contextgate.workflow.hooks.memory import Checkout, Memory, checkout_of
 from contextgate.workflow.hooks.sieve import Sieve
 
+_TURNING_POINTS = ("SessionStart", "UserPromptSubmit", "PreCompact", "PostCompact", "Stop")
 
-def answer(stream: IO[bytes]) -> dict[str, Any] | None:
+
+def answer(stream: IO[bytes]) -> Reply | None:
     """The reply to the event on the stream, if it needs one."""
     event = read_event(stream)
-    if event.name in LIFE_CYCLE:
-        if checkout := checkout_of(event.cwd):
-            from contextgate.workflow.hooks.turns import follow
+    if event.name in _TURNING_POINTS and (here := checkout_of(event.cwd)):
+        from contextgate.workflow.hooks import stop, turns
 
-            return follow(event, checkout)
-        return None
+        return stop.stop(event, here) if event.name == "Stop" else turns.follow(event, here)
     for checkout, part in _by_checkout(event).items():
         sieve = Sieve.load(checkout)
         if not (sieve and sieve.passes(part, Memory(checkout, event))):

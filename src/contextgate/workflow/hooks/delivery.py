@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from contextgate.errors import BudgetExceeded
-from contextgate.models import Verdict
+from contextgate.models import Finding, Verdict
 from contextgate.packets import ContextItem, ContextPacket
+from contextgate.review.policy import subject
 from contextgate.review.verdicts import render_verdict
 from contextgate.review.wording import some
 from contextgate.text import one_line
@@ -18,12 +19,10 @@ from contextgate.workflow.workspace import Workspace
 # Clients cut a reply at 10,000, which some count in bytes. These leave room for our own words around them.
 PACKET_BYTES = 8_000
 FINDINGS_BYTES = 3_500
-HOW_TO_ACCEPT = (
-    "Only the user can waive this, by starting a message with `contextgate accept {}`. "
-    "Otherwise the task needs another solution."
-)
 
+_HOW_TO_CITE = "In a commit message, the receipts go on a line that starts with `Decisions-Consulted:`.\n"
 _BYTES_PER_TOKEN = 4
+_LEAST_TOKENS = 1000
 _SUMMARY_CHARACTERS = 500  # where the whole summary would not fit
 
 
@@ -38,7 +37,7 @@ def deliver(
 ) -> str:
     """The text of the packet, in the room that is left `beside` other text. Required items go first."""
     budget = min((PACKET_BYTES - size(beside)) // _BYTES_PER_TOKEN, workspace.config.packet.token_budget)
-    packet = _fitted(workspace, task_of(event), items, max(budget, 1000))
+    packet = _fitted(workspace, event.task, items, max(budget, _LEAST_TOKENS))
     if not packet.items:
         return ""
     log_packet(workspace, packet, paths)
@@ -47,7 +46,13 @@ def deliver(
             memory.given[item.source] = item.receipt
             memory.receipts += [item.receipt] if item.receipt not in memory.receipts else []
     waiting = [one_line(item.source, 80) for item in lacking(items, memory) if item.required]
-    return packet.render() + (f"These bind too, and did not fit: {some(waiting, 3)}.\n" if waiting else "")
+    return "".join(
+        [
+            packet.render(),
+            f"These bind too, and did not fit: {some(waiting, 3)}.\n" if waiting else "",
+            _HOW_TO_CITE if any(item.required for item in packet.items) else "",
+        ]
+    )
 
 
 def lacking(items: Iterable[ContextItem], memory: Memory) -> list[ContextItem]:
@@ -55,18 +60,22 @@ def lacking(items: Iterable[ContextItem], memory: Memory) -> list[ContextItem]:
     return [item for item in items if item.receipt and memory.given.get(item.source) != item.receipt]
 
 
-def findings_text(verdict: Verdict) -> str:
+def findings_text(findings: Sequence[Finding]) -> str:
     """The findings, without the headline and the advice that are meant for the command line."""
-    paragraphs = render_verdict(replace(verdict, notes=[], next_step="")).split("\n\n")[1:]
+    paragraphs = render_verdict(Verdict("", False, [], list(findings))).split("\n\n")[1:]
     shown = paragraphs[:30]
     while size("\n\n".join(shown)) > FINDINGS_BYTES:
         shown[-1:] = [shown[-1][: len(shown[-1]) // 2] + "…"] if len(shown) == 1 else []
     return "\n\n".join(shown + ["There are more findings."] * (len(shown) < len(paragraphs)))
 
 
-def task_of(event: Event) -> str:
-    """What a conversation's packets and verdicts are logged under."""
-    return one_line(event.session, 100) or "hook"
+def how_to_waive(finding: Finding) -> str:
+    words = f"contextgate accept {one_line(subject(finding), 100)}"
+    return f"Only the user can waive this, by starting a message with `{words}`."
+
+
+def joined(*paragraphs: str) -> str:
+    return "\n\n".join(filter(None, paragraphs))
 
 
 def size(text: str) -> int:

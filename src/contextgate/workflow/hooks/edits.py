@@ -29,7 +29,8 @@ class Edit(NamedTuple):
         if not os.path.isfile(self.source):
             return ""
         with open(self.source, "rb") as file:
-            return source_text(self.source, file.read(MAX_FILE_BYTES).decode(errors="replace"))
+            data = b"" if b"\0" in file.peek() else file.read(MAX_FILE_BYTES)
+        return source_text(self.source, data.decode(errors="replace"))
 
     def after(self, text: str) -> str:
         if self.content is not None:

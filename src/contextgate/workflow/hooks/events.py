@@ -10,7 +10,8 @@ from typing import IO, Any, NamedTuple
 from contextgate.workflow.hooks.edits import Edit, Replacement, parse_apply_patch
 
 MAX_EVENT_BYTES = 50_000_000
-LIFE_CYCLE = ("SessionStart", "UserPromptSubmit", "PreCompact", "PostCompact", "Stop")
+
+Reply = dict[str, Any]
 
 
 class Event(NamedTuple):
@@ -23,6 +24,18 @@ class Event(NamedTuple):
     files: tuple[Edit, ...]
     is_read: bool
     fields: dict[str, Any]
+
+    @property
+    def task(self) -> str:
+        """What the conversation's packets and verdicts are logged under."""
+        return "".join(filter(str.isprintable, self.session[:100])) or "hook"
+
+    def context(self, text: str) -> Reply:
+        return {"hookSpecificOutput": {"hookEventName": self.name, "additionalContext": text}}
+
+    def denial(self, reason: str) -> Reply:
+        decision = {"permissionDecision": "deny", "permissionDecisionReason": reason}
+        return {"hookSpecificOutput": {"hookEventName": self.name, **decision}}
 
 
 def read_event(stream: IO[bytes]) -> Event:

@@ -7,12 +7,20 @@ import fcntl
 import json
 import os
 import time
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypedDict
 from zlib import crc32
 
 from contextgate.workflow.hooks.events import Event
 
 KEPT_S = 30 * 24 * 3600
+
+
+class Start(TypedDict):
+    """A working tree as the agent found it: a snapshot, and the length of its reflog."""
+
+    commit: str
+    reflog: int
+    in_turn: bool
 
 
 class Checkout(NamedTuple):
@@ -85,10 +93,6 @@ class Memory:
         self._agent = event.agent
         self._load()
 
-    def forget_context(self) -> None:
-        self.given.clear()
-        self.settled.clear()
-
     def sweep(self) -> None:
         """Remove what old conversations and working trees have left."""
         for entry in os.scandir(self._folder):
@@ -126,5 +130,5 @@ class Memory:
         self.settled: dict[str, tuple[str, list[str]]] = agent.setdefault("settled", {})
         self.receipts: list[str] = state.setdefault("receipts", [])
         self.accepted: list[str] = state.setdefault("accepted", [])
-        self.starts: dict[str, dict[str, Any]] = state.setdefault("starts", {})
+        self.starts: dict[str, Start] = state.setdefault("starts", {})
         self.reported: list[str] = state.setdefault("reported", [])

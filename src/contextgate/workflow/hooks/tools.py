@@ -2,30 +2,31 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any
 
 from contextgate.git.contents import read_blobs, texts_among
-from contextgate.models import FileChange, Finding, Line, Link, Reintroduction, Severity, Verdict, receipt_for
+from contextgate.models import FileChange, Finding, Line, Link, Reintroduction, Severity, receipt_for
 from contextgate.records.outline import is_record_file
 from contextgate.review.forbidden import forbidden, guards
 from contextgate.review.policy import in_scope, settle, subject
 from contextgate.review.wording import some
 from contextgate.text import one_line
 from contextgate.workflow.hooks.edits import Edit, gained, source_text
-from contextgate.workflow.hooks.events import Event
+from contextgate.workflow.hooks.events import Event, Reply
 from contextgate.workflow.hooks.memory import Checkout, Memory
 from contextgate.workflow.hooks.sieve import Sieve
 from contextgate.workflow.hooks.survey import current_sieve
 from contextgate.workflow.hooks.turns import note_start
 from contextgate.workflow.workspace import Workspace
 
-if TYPE_CHECKING:
-    from contextgate.packets import ContextItem
-
 Links = Mapping[str, Sequence[Link]]
 
+_HELD_BACK = (
+    "contextgate held back this edit of {}, because the records below bind it and are new to this "
+    "conversation. Nothing was changed. The same edit can now be made again, if it agrees with them."
+)
 
-def examine(event: Event, checkout: Checkout, sieve: Sieve | None) -> dict[str, Any] | None:
+
+def examine(event: Event, checkout: Checkout, sieve: Sieve | None) -> Reply | None:
     """The reply is given only once the memory of it is saved: a denial that was forgotten would recur."""
     names = {path: checkout.relative(path) for edit in event.files for path in (edit.source, edit.target)}
     paths = sorted({name for name in names.values() if name})
@@ -58,12 +59,15 @@ def _settle(memory: Memory, path: str, version: str, name: str, links: Links) ->
 
 def _reply(
     workspace: Workspace, memory: Memory, event: Event, links: Links, findings: list[Finding]
-) -> dict[str, Any] | None:
-    from contextgate.workflow.hooks.delivery import HOW_TO_ACCEPT, deliver, findings_text, lacking
+) -> Reply | None:
+    from contextgate.packets.selection import select
+    from contextgate.workflow.hooks.delivery import deliver, findings_text, how_to_waive, joined, lacking
 
     gate, paths = workspace.index.config.gate, sorted(links)
-    items = lacking(_items(workspace, links), memory)
-    objections = findings_text(Verdict("", False, [], findings))
+    # Standing rules govern a run's tools, and a coding agent has its own way to load skills.
+    notes = [record for record in workspace.index.standing() if record.kind == "note"]
+    items = lacking(select(links, notes, (), datetime.now(UTC))[0], memory)
+    objections = findings_text(findings)
     packet = deliver(workspace, memory, event, items, paths, beside=objections)
     gated = [link for path in paths if in_scope(FileChange(path), gate) for link in links[path]]
     unread = {item.source for item in items} & {link.record.id for link in gated if link.binding}
@@ -71,36 +75,12 @@ def _reply(
     may_deny = not event.is_read and gate.mode == "enforce"
     place = one_line(some(paths), 150)
     if may_deny and errors:
-        waiver = HOW_TO_ACCEPT.format(one_line(subject(errors[0]), 100))
-        return _denial(f"contextgate stopped this edit of {place}.", objections, waiver, packet)
+        opening = f"contextgate stopped this edit of {place}."
+        return event.denial(joined(opening, objections, how_to_waive(errors[0]), packet))
     if may_deny and unread and gate.severity.get("not_consulted", "error") == "error":
-        opening = (
-            f"contextgate held back this edit of {place}, because the records below bind it and are new "
-            "to this conversation. Nothing was changed. The same edit can now be made again, if it agrees "
-            "with them."
-        )
-        return _denial(opening, objections, packet)
-    if not (packet or objections):
-        return None
-    context = _joined(f"contextgate: what this project has on record about {place}.", objections, packet)
-    return {"hookSpecificOutput": {"hookEventName": event.name, "additionalContext": context}}
-
-
-def _denial(*paragraphs: str) -> dict[str, Any]:
-    decision = {"permissionDecision": "deny", "permissionDecisionReason": _joined(*paragraphs)}
-    return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **decision}}
-
-
-def _joined(*paragraphs: str) -> str:
-    return "\n\n".join(filter(None, paragraphs))
-
-
-def _items(workspace: Workspace, links: Links) -> "list[ContextItem]":
-    """Of the standing records, only notes: rules govern a run's tools, and the agent has its own skills."""
-    from contextgate.packets.selection import select
-
-    notes = [record for record in workspace.index.standing() if record.kind == "note"]
-    return select(links, notes, (), datetime.now(UTC))[0]
+        return event.denial(joined(_HELD_BACK.format(place), objections, packet))
+    opening = f"contextgate: what this project has on record about {place}."
+    return event.context(joined(opening, objections, packet)) if packet or objections else None
 
 
 def _findings(
