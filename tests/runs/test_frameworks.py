@@ -6,10 +6,14 @@ import json
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
 from contextgate import ApprovalPending, NotPermitted, RuleViolation
+from contextgate.actions.runners import Blocking, OnLoop, run_blocking
+from contextgate.runs.bridge import Bridge
+from contextgate.runs.wrapped import Request
 from tests.support.shop import QUICK, rule
 
 
@@ -19,10 +23,9 @@ class Interrupt(Exception):
 
 @pytest.fixture(params=["sync", "async"])
 def guard(request):
-    def make(run, *arguments, **options):
-        if request.param == "sync":
-            return run._guard(*arguments, **options)
-        return asyncio.run(run._aguard(*arguments, **options))
+    def make(run, name, arguments, invoke, **options):
+        call = partial(Bridge(run).call, request=Request(name, arguments, **options), invoke=invoke)
+        return run_blocking(call(Blocking())) if request.param == "sync" else asyncio.run(call(OnLoop()))
 
     return make
 
@@ -100,13 +103,16 @@ def test_control_flow_passes_through(shop, guard):
 
 
 TRACED = """
-import json, os, sys
+import asyncio, json, os, sys
 from opentelemetry import metrics, trace
 from opentelemetry.sdk.metrics import MeterProvider
 from opentelemetry.sdk.metrics.export import InMemoryMetricReader
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
+from contextgate.actions.runners import OnLoop
+from contextgate.runs.bridge import Bridge
+from contextgate.runs.wrapped import Request
 from tests.support.shop import Shop
 
 spans, reader, provider = InMemorySpanExporter(), InMemoryMetricReader(), TracerProvider()
@@ -116,7 +122,8 @@ metrics.set_meter_provider(MeterProvider([reader]))
 shop = Shop(sys.argv[1])
 with provider.get_tracer("host").start_as_current_span("host"), shop.project.run("T") as run:
     run.call("refund", {}, call_id="call_1")
-    run._guard("get_order", {"order_id": "o1"}, lambda: shop.get_order("o1"), span_name="guard")
+    request = Request("get_order", {"order_id": "o1"})
+    asyncio.run(Bridge(run).call(OnLoop(), request, lambda: shop.get_order("o1")))
     os.environ["OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"] = "true"
     run.call("get_order", {"order_id": "o1"})
 (counter,) = reader.get_metrics_data().resource_metrics[0].scope_metrics[0].metrics
@@ -130,7 +137,7 @@ def test_spans_follow_the_conventions_and_refusals_are_counted(tmp_path):
     refused, wrapped, opted_in, host = spans
     assert [span["name"] for span in spans] == [
         "execute_tool refund",
-        "guard",
+        "contextgate.guard get_order",
         "execute_tool get_order",
         "host",
     ]

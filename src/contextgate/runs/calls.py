@@ -1,6 +1,6 @@
 """One call of one tool, through every guard in order, for sync and async callers alike."""
 
-from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -15,9 +15,11 @@ from contextgate.errors import (
     PreconditionFailed,
     suggest,
 )
+from contextgate.models import Record
 from contextgate.runs import guards, rules
 from contextgate.runs.core import RunCore
 from contextgate.runs.current import Frame, inside
+from contextgate.runs.meter import OpenTurn
 from contextgate.runs.reply import Reply
 from contextgate.runs.report import Report
 from contextgate.runs.roles import listed
@@ -34,21 +36,29 @@ Passthrough = tuple[type[BaseException], ...]
 
 
 class ToolCall:
-    """Good for one call, by one of `ask`, `direct`, `wrap` and `rehearse`."""
+    """Good for one call, by one of `ask`, `direct` and `rehearse`."""
+
+    _in_framework = False
+    _passthrough: Passthrough = ()
 
     def __init__(
-        self, toolbox: "Toolbox", run: RunCore | None, name: str, *, call_id: str | None = None
+        self,
+        toolbox: "Toolbox",
+        run: RunCore | None,
+        name: str,
+        *,
+        call_id: str | None = None,
+        turn: OpenTurn | None = None,
     ) -> None:
         self._toolbox = toolbox
         self._workspace = toolbox.workspace
         self._run = run
         self._name = name
-        self._report = Report(run, name, call_id)
+        self._turn = turn or (run.meter.turn if run else None)
+        self._report = Report(run, name, call_id, self._turn)
         if isinstance(name, str) and name in toolbox.defined:
             self._report.may_hold_secrets = toolbox.defined[name].signature.has_secret_types
         self._cleared: tuple[str | None, Values] | None = None
-        self._joined_error: Exception | None = None
-        self.awaits: Tool | None = None  # the decorated function that a framework is about to call
 
     async def ask(self, runner: Runner, arguments: object, injected: Values) -> Reply:
         """A model's call, by name."""
@@ -68,36 +78,6 @@ class ToolCall:
             return await self._perform(runner, tool, *tool.signature.split(args, kwargs))
 
         return await self._reported(runner, work)
-
-    async def wrap(
-        self,
-        runner: Runner,
-        arguments: object,
-        invoke: Callable[[], Any],
-        span_name: str | None,
-        passthrough: Passthrough,
-    ) -> Reply:
-        """A framework's call to a tool of its own, which may be one of ours in its wrapping."""
-
-        async def work() -> Any:
-            given = await runner.store(self._admit_with, arguments, True)
-            if tool := self._toolbox.defined.get(self._name):
-                return await self._wrap_ours(runner, tool, given, invoke)
-            await self._clear(runner, None, given, writes=True)
-            return await self._timed(runner, partial(runner.call, invoke), may_have_written=lambda: True)
-
-        return await self._reported(runner, work, span_name, passthrough)
-
-    async def join(self, runner: Runner, tool: Tool, args: Any, kwargs: Any) -> Any:
-        """The decorated function that `wrap` was waiting for, now with its real arguments."""
-        self.awaits = self._joined_error = None
-        try:
-            return await self._perform(runner, tool, *tool.signature.split(args, kwargs))
-        except Exception as error:
-            self._joined_error = error
-            raise
-        finally:
-            self.awaits = tool
 
     async def rehearse(self, runner: Runner, arguments: object, injected: Values) -> Reply:
         """Go through the guards, but count, ask, log and run nothing."""
@@ -119,19 +99,13 @@ class ToolCall:
 
         return await self._reported(runner, work)
 
-    async def _reported(
-        self,
-        runner: Runner,
-        work: Callable[[], Awaitable[Any]],
-        span_name: str | None = None,
-        passthrough: Passthrough = (),
-    ) -> Reply:
+    async def _reported(self, runner: Runner, work: Callable[[], Awaitable[Any]]) -> Reply:
         report = self._report
-        with report.span(span_name), inside(self._workspace, Frame(self._run)):
+        with report.span(in_framework=self._in_framework), inside(self._workspace, Frame(self._run)):
             try:
                 value = await work()
             except BaseException as error:
-                if isinstance(error, Exception) and not isinstance(error, passthrough):
+                if isinstance(error, Exception) and not isinstance(error, self._passthrough):
                     return await runner.store(report.failed, error)
                 await runner.store(report.interrupted, error)
                 raise
@@ -146,10 +120,10 @@ class ToolCall:
         if not exists:
             self._report.counts_as = "<unknown>"  # a lost model makes up a new name each time
         if exists and run.permit.has_tool(self._name):
-            self._report.has_erred = run.meter.spend_call(self._name, pretend=self._report.is_dry)
+            self._report.has_erred = run.meter.spend_call(self._name, self._turn, pretend=self._report.is_dry)
             return
         with suppress(LimitExceeded):  # the role's refusal comes first, unless the model is stuck on it
-            run.meter.spend_call(self._report.counts_as, pretend=self._report.is_dry)
+            run.meter.spend_call(self._report.counts_as, self._turn, pretend=self._report.is_dry)
         run.meter.require_progress(self._report.counts_as)
         offered = [tool.name for tool in self._toolbox.offered(run.permit)]
         if not exists:
@@ -178,15 +152,18 @@ class ToolCall:
 
     def _prepare(self, tool: Tool, given: Values, injected: Values) -> tuple[Values, Values]:
         """The valid arguments, and everything that a template or a check may ask for by name."""
-        run = self._run
         self._report.arguments, self._report.description = given, tool.signature.description
         values = self._report.arguments = tool.signature.validate(given)
         self._report.may_hold_secrets = False
+        return values, self._in_scope(tool, values, injected)
+
+    def _in_scope(self, tool: Tool, values: Values, injected: Values) -> Values:
+        run = self._run
         ids = {"task_id": run.task_id, "run_id": run.id} if run else {}
         named = {**ids, **tool.signature.injected_defaults, **injected, **values}
         if run and tool.resource:
             run.permit.require_scope(tool.name, tool.resource(named), writes=tool.writes)
-        return values, named
+        return named
 
     # Rules, approval and fresh state
 
@@ -196,9 +173,14 @@ class ToolCall:
         workspace, run, report = self._workspace, self._run, self._report
         report.rules = await guards.apply_rules(runner, workspace, run, self._name, values, writes)
         if wanted_by := rules.enforce(self._name, report.rules):
-            require = partial(guards.require_approval, ask=not report.is_dry)
-            report.approval = await runner.store(require, workspace, run, self._name, key, values, wanted_by)
+            report.approval = await runner.store(self._require_approval, key, values, wanted_by)
         self._cleared = (key, values)
+
+    def _require_approval(self, key: str | None, values: Values, wanted_by: Sequence[Record]) -> str:
+        ask = not self._report.is_dry
+        return guards.require_approval(
+            self._workspace, self._run, self._name, key, values, wanted_by, ask=ask
+        )
 
     async def _clear_to_write(self, runner: Runner, action: Action, key: str, values: Values) -> None:
         await self._clear(runner, key, values, writes=True)
@@ -213,26 +195,6 @@ class ToolCall:
             await self._clear_to_write(runner, action, key, values)
 
     # The work itself
-
-    async def _wrap_ours(self, runner: Runner, tool: Tool, given: Values, invoke: Callable[[], Any]) -> Any:
-        """The guards run here too, so that they hold even if the framework's tool only shares our name."""
-        own = {name: value for name, value in given.items() if name not in tool.signature.injected}
-        if not tool.templates_need_injected:  # else they must wait for `join`
-            values, named = self._prepare(tool, own, {})
-            if isinstance(tool, Action):
-                await self._clear_if_new(runner, tool, tool.key(named), values)
-            else:
-                await self._clear(runner, None, values, writes=False)
-        self.awaits = tool
-        try:
-            with inside(self._workspace, Frame(self._run, wrapper=self)):
-                value = await runner.call(invoke)
-        except Exception:
-            if self._joined_error is None:
-                raise
-        if self._joined_error:  # whether the framework wrapped it, or turned it into an ordinary result
-            raise self._joined_error
-        return value
 
     async def _perform(self, runner: Runner, tool: Tool, given: Values, injected: Values) -> Any:
         values, named = self._prepare(tool, given, injected)
@@ -284,7 +246,7 @@ class ToolCall:
             return await runner.call(check, named)
 
     async def _timed(self, runner: Runner, body: Body[Any], *, may_have_written: Callable[[], bool]) -> Any:
-        if not (self._run and (timeout := self._run.meter.timeout())):
+        if not (self._run and (timeout := self._run.meter.timeout(self._turn))):
             return await body()
         limit, seconds = timeout
         try:

@@ -10,6 +10,7 @@ from typing import Any
 from contextgate.conversation import compact_error
 from contextgate.errors import ApprovalPending, InvalidInput, LimitExceeded
 from contextgate.journal.runs import Runs, Totals
+from contextgate.packets import ContextPacket
 from contextgate.redaction import redact
 from contextgate.review import Handoff
 from contextgate.runs.meter import Meter, require_depth
@@ -43,6 +44,7 @@ class RunCore:
         self.parent = parent
         self.lineage: list[tuple[str, Permit]] = [*(parent.lineage if parent else ()), (self.id, self.permit)]
         self.readers: dict[str, Any] = {}
+        self.packet: ContextPacket | None = None  # the latest that was built in this process
         self.handoff: Handoff | None = None
         self.brief: Callable[[], dict[str, Any]] = dict  # gives the context that it starts with
         self._runs = Runs(workspace.database)
@@ -133,6 +135,11 @@ class RunCore:
             context["receipts"] = sorted({*context.get("receipts", ()), *filter(None, receipts)})
             context.setdefault("state", {}).update({name: glimpse(name, state[name]) for name in state})
             context["packet_id"] = packet_id or context.get("packet_id")
+
+    def note_paused(self, approvals: Mapping[str, str] | None) -> None:
+        """Keep which approval each of a framework's paused calls waits for, or with None forget them all."""
+        with self._runs.editing(self.id, "context") as context:
+            context["paused"] = {**context.get("paused", {}), **approvals} if approvals else {}
 
 
 def glimpse(name: str, value: Any) -> dict[str, str]:

@@ -9,14 +9,14 @@ from contextgate.runs.core import RunCore
 from contextgate.workflow.workspace import Workspace
 
 if TYPE_CHECKING:
-    from contextgate.runs.calls import ToolCall
+    from contextgate.runs.wrapped import WrappedCall
 
 
 class Frame(NamedTuple):
     """`wrapper` is the call that a framework is making, and `in_check` marks an action's own read-backs."""
 
     run: RunCore | None = None
-    wrapper: "ToolCall | None" = None
+    wrapper: "WrappedCall | None" = None
     in_check: bool = False
 
 

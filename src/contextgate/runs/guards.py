@@ -1,14 +1,14 @@
 """The guards that look beyond the call itself: rules, approvals and live state."""
 
 import logging
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from contextgate.actions.runners import Runner
 from contextgate.actions.values import Arguments
 from contextgate.conversation import compact_error
 from contextgate.errors import ApprovalDenied, ApprovalPending, InvalidInput, RuleViolation, StaleState
-from contextgate.journal.approvals import Approvals
+from contextgate.journal.approvals import Approval, Approvals
 from contextgate.models import Record
 from contextgate.runs import rules
 from contextgate.runs.core import RunCore, glimpse
@@ -16,6 +16,17 @@ from contextgate.runs.transcript import plain
 from contextgate.workflow.workspace import Workspace
 
 logger = logging.getLogger("contextgate")
+
+
+class Answer(NamedTuple):
+    """What a person said when a framework paused for them."""
+
+    approves: bool
+    by: str
+    reason: str = ""
+
+
+Consult = Callable[[Approval], Answer | None]
 
 
 async def apply_rules(
@@ -59,6 +70,7 @@ def require_approval(
     wanted_by: Sequence[Record],
     *,
     ask: bool,
+    consult: Consult | None = None,
 ) -> str:
     """Give the id of the approval that covers this call. Without a key, it is bound to the task."""
     approvals = Approvals(workspace.database)
@@ -72,13 +84,10 @@ def require_approval(
             raise ApprovalPending(needs, "A real call would ask for it.", id="")
         columns = {"tool": tool, "key": key, "rule": rule, "task_id": task_id, "run_id": run_id}
         approval = approvals._request(binding, plain(values), **columns)
+    if consult and (answer := consult(approval)):
+        approval = record_answer(approvals, approval, answer)
     if approval.state == "denied":
-        reason = (approval.reason or "no reason given").rstrip(".")
-        raise ApprovalDenied(
-            f"{approval.by} denied this call to `{tool}`: {reason}.",
-            "Do not try it again: tell the user.",
-            id=approval.id,
-        )
+        raise denied(approval)
     if approval.state != "granted":
         raise ApprovalPending(
             needs,
@@ -86,6 +95,23 @@ def require_approval(
             id=approval.id,
         )
     return approval.id
+
+
+def denied(approval: Approval) -> ApprovalDenied:
+    reason = (approval.reason or "no reason given").rstrip(".")
+    return ApprovalDenied(
+        f"{approval.by} denied this call to `{approval.tool}`: {reason}.",
+        "Do not try it again: tell the user.",
+        id=approval.id,
+    )
+
+
+def record_answer(approvals: Approvals, approval: Approval, answer: Answer) -> Approval:
+    """A denial wins from either side, and a grant already in the journal keeps its author and expiry."""
+    if approval.state == "pending" or (approval.state == "granted" and not answer.approves):
+        give = approvals.grant if answer.approves else approvals.deny
+        return give(approval.id, by=answer.by, reason=answer.reason)
+    return approval
 
 
 async def require_fresh(runner: Runner, run: RunCore, tool: str, names: Iterable[str]) -> None:

@@ -35,23 +35,23 @@ class Meter:
         self.turn: OpenTurn | None = None
         self.stopped: LimitExceeded | None = None
 
-    def begin_turn(self) -> None:
+    def count_turn(self) -> OpenTurn:
         if self.stopped:
             raise LimitExceeded(self.stopped.message, self.stopped.hint, **self.stopped.details)
         with self._stopping(), self._runs.spending(self._ids, turns=1) as (totals, _):
             self._require_allowance(totals)
-        self.turn = OpenTurn(totals[-1].turns)
+        return OpenTurn(totals[-1].turns)
 
     def end_turn(self) -> None:
         self.turn = None
 
-    def spend_call(self, tool: str, *, pretend: bool = False) -> bool:
+    def spend_call(self, tool: str, turn: OpenTurn | None, *, pretend: bool = False) -> bool:
         """Count a call, unless it is over a limit. Gives whether the tool has errors against it."""
         with self._stopping(not pretend), self._runs.spending(self._ids, keep=not pretend, calls=1) as spent:
             totals, errors = spent
             self._require_progress(tool, errors)
             self._require_allowance(totals)
-            if turn := self.turn:
+            if turn:
                 self._require_turn(turn)
                 turn.calls += not pretend
         return tool in errors
@@ -63,9 +63,9 @@ class Meter:
         ):
             return totals[-1]
 
-    def timeout(self) -> tuple[str, float] | None:
+    def timeout(self, turn: OpenTurn | None) -> tuple[str, float] | None:
         """The limit that ends a call first, and how many seconds it leaves."""
-        left = {"tool_timeout_s": self._limits.tool_timeout_s, "turn_timeout_s": self._turn_left(self.turn)}
+        left = {"tool_timeout_s": self._limits.tool_timeout_s, "turn_timeout_s": self._turn_left(turn)}
         running = [(name, seconds) for name, seconds in left.items() if seconds is not None]
         return min(running, key=lambda each: each[1], default=None)
 

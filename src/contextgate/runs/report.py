@@ -22,6 +22,7 @@ from contextgate.errors import (
     Refused,
 )
 from contextgate.runs.core import RunCore
+from contextgate.runs.meter import OpenTurn
 from contextgate.runs.reply import Reply
 from contextgate.runs.rules import RuleResult
 from contextgate.runs.transcript import MAX_RESULT_CHARS, MAX_STORED_CHARS, Censor, as_text, ends, plain
@@ -36,10 +37,11 @@ _IN_DOUBT = (OutcomeUnknown, PostconditionFailed, InProgress)
 class Report:
     """The call fills in its attributes as it learns them."""
 
-    def __init__(self, run: RunCore | None, name: str, call_id: str | None) -> None:
+    def __init__(self, run: RunCore | None, name: str, call_id: str | None, turn: OpenTurn | None) -> None:
         self._run = run
         self._name = one_line(str(name), 80)
         self._call_id = call_id and one_line(str(call_id))
+        self._turn = turn
         self._began = time.monotonic()
         self._span = telemetry.Span()
         self.counts_as = self._name
@@ -52,13 +54,13 @@ class Report:
         self.is_dry = self.replayed = self.has_erred = self.may_hold_secrets = False
 
     @contextmanager
-    def span(self, name: str | None) -> Iterator[None]:
-        """A framework that has its own `execute_tool` span names ours, which must not count as a second."""
+    def span(self, *, in_framework: bool) -> Iterator[None]:
+        """A framework has its own `execute_tool` span, and ours must not count as a second."""
         if self.is_dry:
             yield
             return
         attributes = {
-            "gen_ai.operation.name": None if name else "execute_tool",
+            "gen_ai.operation.name": None if in_framework else "execute_tool",
             "gen_ai.tool.name": self._name,
             "gen_ai.tool.type": "function",
             "gen_ai.tool.call.id": self._call_id,
@@ -66,7 +68,8 @@ class Report:
         if run := self._run:
             attributes["gen_ai.agent.name"] = run.permit.role
             attributes |= {"contextgate.run.id": run.id, "contextgate.task.id": run.task_id}
-        with telemetry.span(name or f"execute_tool {self._name}", attributes) as self._span:
+        operation = "contextgate.guard" if in_framework else "execute_tool"
+        with telemetry.span(f"{operation} {self._name}", attributes) as self._span:
             yield
 
     def succeeded(self, value: Any) -> Reply:
@@ -155,7 +158,6 @@ class Report:
             self._span.set_content("gen_ai.tool.call.result", ending["result"])
         if not self._run:
             return
-        turn = self._run.meter.turn
         body = {
             "tool": self._name,
             "arguments": self._censor.arguments,
@@ -168,7 +170,7 @@ class Report:
             ],
             "approval": self.approval,
             "duration_s": round(time.monotonic() - self._began, 6),
-            "turn": turn and turn.number,
+            "turn": self._turn and self._turn.number,
             "call_id": self._call_id,
             "trace_id": self._span.trace_id,
         }

@@ -1,6 +1,6 @@
 """A task in progress, as its user holds it."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
 from typing import Any, Self
@@ -14,7 +14,7 @@ from contextgate.models import Evidence
 from contextgate.packets import ContextItem, ContextPacket
 from contextgate.review import Handoff
 from contextgate.runs import handoffs
-from contextgate.runs.calls import Passthrough, ToolCall
+from contextgate.runs.calls import ToolCall
 from contextgate.runs.core import RunCore
 from contextgate.runs.current import Frame, inside
 from contextgate.runs.handoffs import H
@@ -219,33 +219,6 @@ class Run:
             self._logged, await conversation.acompact(messages, budget=budget, **options)
         )
 
-    def _guard(
-        self,
-        name: str,
-        arguments: object,
-        invoke: Callable[[], Any],
-        *,
-        call_id: str | None = None,
-        span_name: str | None = None,
-        passthrough: Passthrough = (),
-    ) -> Reply:
-        """For adapters: run a framework's own tool under the guards. Only `passthrough` errors are raised."""
-        call = ToolCall(self._toolbox, self._core, name, call_id=call_id)
-        return run_blocking(call.wrap(Blocking(), arguments, invoke, span_name, passthrough))
-
-    async def _aguard(
-        self,
-        name: str,
-        arguments: object,
-        invoke: Callable[[], Any],
-        *,
-        call_id: str | None = None,
-        span_name: str | None = None,
-        passthrough: Passthrough = (),
-    ) -> Reply:
-        call = ToolCall(self._toolbox, self._core, name, call_id=call_id)
-        return await call.wrap(OnLoop(), arguments, invoke, span_name, passthrough)
-
     async def _call(
         self,
         runner: Runner,
@@ -286,6 +259,7 @@ class Run:
             base=base,
             run_id=core.id,
         )
+        core.packet = packet
         core.readers.update(readers or {})
         core.note_shown([item.receipt for item in packet.items], packet.state, packet.id)
         return packet

@@ -76,17 +76,19 @@ class Action(Tool):
         name: str,
         *,
         key: Text,
-        lock: Text | None,
-        resource: Text,
-        checks: Mapping[str, Check | None],
-        depends_on: Iterable[str],
-        fingerprint: Iterable[str] | None,
-        inject: Iterable[str],
-        not_applied_on: Any,
-        provider_deduplicates: bool,
-        timing: Timing | None,
+        lock: Text | None = None,
+        resource: Text | None = None,
+        precondition: Check | None = None,
+        postcondition: Check | None = None,
+        reconcile: Check | None = None,
+        depends_on: Iterable[str] = (),
+        fingerprint: Iterable[str] | None = None,
+        inject: Iterable[str] = (),
+        not_applied_on: Any = (),
+        provider_deduplicates: bool = False,
+        timing: Timing | None = None,
     ) -> None:
-        super().__init__(function, name, resource=resource, inject=inject, writes=True)
+        super().__init__(function, name, resource=resource or name, inject=inject, writes=True)
         arguments = self.signature.names
         self.key = self._template(key, "key")
         if self.key.is_constant and (arguments or not str(key).strip()):
@@ -95,6 +97,7 @@ class Action(Tool):
                 f"Write it like '{name}:{{{arguments[0] if arguments else 'task_id'}}}'.",
             )
         self.lock = None if lock is None else self._template(lock, "lock")
+        checks = {"precondition": precondition, "postcondition": postcondition, "reconcile": reconcile}
         self.checks = {role: self._check(check, role) for role, check in checks.items() if check is not None}
         self.depends_on = _names(depends_on)
         self.fingerprint = arguments if fingerprint is None else _names(fingerprint)

@@ -26,7 +26,7 @@ def plain(value: Any, *, decimal: Callable[[Decimal], Any] = str) -> Any:
     def convert(value: Any, above: tuple[int, ...]) -> Any:
         if id(value) in above or len(above) > MAX_DEPTH:
             return "[nested too deeply]"
-        above, value = (*above, id(value)), _unpacked(value)
+        above, value = (*above, id(value)), unpacked(value)
         if isinstance(value, Mapping):
             return {str(convert(key, above)): convert(item, above) for key, item in value.items()}
         if isinstance(value, list | tuple | set | frozenset):
@@ -39,7 +39,7 @@ def plain(value: Any, *, decimal: Callable[[Decimal], Any] = str) -> Any:
         return f"[a {type(value).__name__} that cannot be shown]"
 
 
-def _unpacked(value: Any) -> Any:
+def unpacked(value: Any) -> Any:
     if isinstance(value, BaseModel):
         return value.model_dump(warnings=False)
     if dataclasses.is_dataclass(type(value)):

@@ -7,6 +7,7 @@ from contextgate.actions.runners import OnLoop
 from contextgate.conversation import compact_error
 from contextgate.errors import InvalidInput, LimitExceeded
 from contextgate.runs.core import RunCore
+from contextgate.runs.meter import OpenTurn
 
 
 class Turn:
@@ -39,9 +40,14 @@ class Turn:
             raise InvalidInput(
                 f"Run {run.id} is already in a turn.", "End it, or `spawn` a child to go beside."
             )
-        try:
-            run.meter.begin_turn()
-        except LimitExceeded as error:
-            run.log("limit", {"error": compact_error(error)}, outcome="refused", summary=error.message)
-            raise
+        run.meter.turn = count_turn(run)
         stack.callback(run.meter.end_turn)
+
+
+def count_turn(run: RunCore) -> OpenTurn:
+    """Raises LimitExceeded once the run may not go on."""
+    try:
+        return run.meter.count_turn()
+    except LimitExceeded as error:
+        run.log("limit", {"error": compact_error(error)}, outcome="refused", summary=error.message)
+        raise

@@ -1,0 +1,242 @@
+"""contextgate for the OpenAI Agents SDK: `await Guard(run).run(agent, prompt)` in place of `Runner.run`."""
+
+import asyncio
+import copy
+import inspect
+import weakref
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from contextgate.actions.runners import Blocking, OnLoop, Runner, run_blocking
+from contextgate.conversation import compact_error
+from contextgate.errors import HandoffRejected, InvalidInput, missing_extra
+from contextgate.integrations._guard import BaseGuard
+from contextgate.runs.bridge import Bridge, Builtin, result_of
+from contextgate.runs.foreign import ArgumentsRejected, typed
+from contextgate.runs.guards import Answer, denied
+from contextgate.runs.signatures import parse_arguments
+from contextgate.runs.wrapped import Request
+from contextgate.workflow.workspace import logger
+
+try:
+    import agents
+    from agents import Agent, FunctionTool, RunContextWrapper, RunResult, RunState, Tool
+    from agents.tool import set_function_tool_failure_error_function
+    from agents.tool_context import ToolContext
+except ImportError as error:
+    raise missing_extra("openai-agents", "The OpenAI Agents SDK adapter") from error
+
+__all__ = ["Guard"]
+
+_APPROVER = "openai-agents"
+_Input = str | list[agents.TResponseInputItem] | RunState[Any]
+
+
+class Guard(BaseGuard):
+    """Runs an agent with the run's packet, guards its tool calls and gates its output."""
+
+    async def run(self, agent: Agent[Any], input: _Input, **options: Any) -> RunResult:
+        """`Runner.run` on the guarded agent, and again with the reason if the gate rejects its output."""
+        return await self._run(OnLoop(), agents.Runner.run, agent, input, options)
+
+    def run_sync(self, agent: Agent[Any], input: _Input, **options: Any) -> RunResult:
+        """Like `run`, outside an event loop."""
+        return run_blocking(self._run(Blocking(), agents.Runner.run_sync, agent, input, options))
+
+    def wrap(self, agent: Agent[Any]) -> Agent[Any]:
+        """A guarded copy of the agent and of those it hands off to, for `RunState` and for streaming."""
+        if not isinstance(agent, Agent):
+            raise InvalidInput(f"{agent!r:.80} is not an agent.", "Give an `agents.Agent` first.")
+        return _guarded_agent(self._bridge, agent, {})
+
+    def recheck(self, state: RunState[Any]) -> RunState[Any]:
+        """Put the journal's answers into a paused state, where it has none. `run` does this itself."""
+        # A state brings its own agent and answers, and the SDK has no public way to see either.
+        if _bridge_of(state._current_agent) is not self._bridge or state._context is None:
+            raise InvalidInput(
+                "This RunState holds an agent that is not under this guard.",
+                "Load it with `RunState.from_string(guard.wrap(agent), state.to_string())`.",
+            )
+        awaited = self._bridge.awaited()
+        for item in state.get_interruptions():
+            call_id = item.call_id or ""
+            approval = awaited.get(call_id)
+            if approval is None or state._context.is_tool_approved(approval.tool, call_id) is not None:
+                continue
+            if approval.state == "granted":
+                state.approve(item)
+            elif approval.state == "denied":
+                state.reject(item, rejection_message=compact_error(denied(approval)))
+        return state
+
+    async def _run(
+        self,
+        runner: Runner,
+        start: Callable[..., Any],
+        agent: Agent[Any],
+        input: _Input,
+        options: dict[str, Any],
+    ) -> RunResult:
+        agent = self.wrap(agent)
+        if isinstance(input, RunState):
+            await runner.store(self.recheck, input)
+        while True:
+            try:
+                result: RunResult = await runner.call(partial(start, agent, input, **options))
+                return result
+            except agents.OutputGuardrailTripwireTriggered as tripped:
+                rejection, so_far = tripped.guardrail_result.output.output_info, tripped.run_data
+                if not (isinstance(rejection, HandoffRejected) and so_far):
+                    raise
+            agent = so_far.last_agent
+            input, options = _next_try(so_far, self._bridge.feedback(rejection), options)
+
+
+def _next_try(
+    so_far: agents.RunErrorDetails, feedback: str, options: dict[str, Any]
+) -> tuple[list[agents.TResponseInputItem], dict[str, Any]]:
+    options = options | {"context": so_far.context_wrapper.context}
+    history: list[agents.TResponseInputItem] = []
+    if options.get("previous_response_id") or options.get("auto_previous_response_id"):
+        options["previous_response_id"] = so_far.raw_responses[-1].response_id
+    elif options.get("session") is None and not options.get("conversation_id"):  # nothing else keeps it
+        history = agents.ItemHelpers.input_to_new_input_list(so_far.input)
+        history += [item.to_input_item() for item in so_far.new_items if item.type != "tool_approval_item"]
+    return [*history, {"role": "user", "content": feedback}], options
+
+
+def _bridge_of(agent: Agent[Any] | None) -> Bridge | None:
+    return agent.hooks.bridge if agent and isinstance(agent.hooks, _Hooks) else None
+
+
+def _guarded_agent(bridge: Bridge, agent: Agent[Any], copies: dict[int, Agent[Any]]) -> Agent[Any]:
+    if (owner := _bridge_of(agent)) is bridge:
+        return agent
+    if owner:
+        raise InvalidInput(f"The agent {agent.name!r} is under another guard.", "Give the original agent.")
+    if id(agent) in copies:
+        return copies[id(agent)]
+
+    # Methods, not fields: the tools of MCP servers exist only at run time, and `clone` keeps the class.
+    class Guarded(type(agent)):  # type: ignore[misc]
+        async def get_system_prompt(self, run_context: RunContextWrapper[Any]) -> str:
+            own = await super().get_system_prompt(run_context)
+            return "\n\n".join(filter(None, [own, await bridge.packet_text(OnLoop())]))
+
+        async def get_all_tools(self, run_context: RunContextWrapper[Any]) -> list[Tool]:
+            return _guarded_tools(bridge, await super().get_all_tools(run_context))
+
+    async def gate(context: object, author: object, output: object) -> agents.GuardrailFunctionOutput:
+        rejection = await OnLoop().store(bridge.gate, output)
+        return agents.GuardrailFunctionOutput(rejection, tripwire_triggered=rejection is not None)
+
+    guarded = copies[id(agent)] = copy.copy(agent)
+    guarded.__class__ = Guarded
+    guarded.hooks = _Hooks(bridge, agent.hooks or agents.AgentHooks())
+    guarded.output_guardrails = [*agent.output_guardrails, agents.OutputGuardrail(gate, "contextgate")]
+    guarded.handoffs = [_guarded_handoff(bridge, each, copies) for each in agent.handoffs]
+    for tool in agent.tools:
+        if not isinstance(tool, FunctionTool) and bridge.run.permits(tool.name):
+            logger.warning("`%s` is not a function tool, so its calls are not guarded.", tool.name)
+    return guarded
+
+
+def _guarded_handoff(bridge: Bridge, handoff: Any, copies: dict[int, Agent[Any]]) -> Any:
+    if isinstance(handoff, Agent):
+        return _guarded_agent(bridge, handoff, copies)
+
+    async def hand_over(context: RunContextWrapper[Any], arguments: str) -> Agent[Any]:
+        return _guarded_agent(bridge, await handoff.on_invoke_handoff(context, arguments), copies)
+
+    guarded = copy.copy(handoff)
+    guarded.on_invoke_handoff = hand_over
+    if target := handoff._agent_ref and handoff._agent_ref():  # how a saved RunState finds its agent again
+        guarded._agent_ref = weakref.ref(_guarded_agent(bridge, target, copies))
+    return guarded
+
+
+def _guarded_tools(bridge: Bridge, tools: list[Tool]) -> list[Tool]:
+    functions = {tool.name: tool for tool in tools if isinstance(tool, FunctionTool)}
+    bridge.note_tools(functions, lambda tool: tool.params_json_schema)
+    builtins = [_builtin(each) for each in bridge.builtins() if each.name not in functions]
+    return [
+        _guarded_tool(bridge, tool) if isinstance(tool, FunctionTool) else tool
+        for tool in (*tools, *builtins)
+        if isinstance(tool, FunctionTool) or bridge.run.permits(tool.name)
+    ]
+
+
+def _builtin(tool: Builtin) -> FunctionTool:
+    async def invoke(context: ToolContext[Any], arguments: str) -> str:
+        return await asyncio.to_thread(tool.function, **parse_arguments(tool.name, arguments))
+
+    return FunctionTool(tool.name, tool.description, tool.schema, invoke)
+
+
+def _guarded_tool(bridge: Bridge, tool: FunctionTool) -> FunctionTool:
+    # By default the SDK turns an exception into a result, which would be recorded as a success.
+    raising = set_function_tool_failure_error_function(copy.copy(tool), None)
+    schema = tool.params_json_schema
+
+    async def invoke(context: ToolContext[Any], arguments: str) -> Any:
+        try:
+            return await raising.on_invoke_tool(context, arguments)
+        except agents.ModelBehaviorError as error:
+            if not error.message.startswith(f"Invalid JSON input for tool {tool.name}"):
+                raise
+            raise ArgumentsRejected(error.message, "Call it again.") from None
+
+    async def on_invoke(context: ToolContext[Any], arguments: str) -> Any:
+        def consult(_: object) -> Answer | None:
+            is_approved = context.is_tool_approved(tool.qualified_name, context.tool_call_id)
+            return Answer(True, _APPROVER) if is_approved else None
+
+        request = Request(tool.name, arguments, schema, context.tool_call_id, consult)
+        return result_of(await bridge.call(OnLoop(), request, partial(invoke, context, arguments)))
+
+    async def needs_approval(
+        context: RunContextWrapper[Any], arguments: dict[str, Any], call_id: str
+    ) -> bool:
+        if waiting := await bridge.pending(Request(tool.name, arguments, schema, call_id)):
+            await OnLoop().store(bridge.pause, call_id, waiting)
+            return True
+        own: Any = tool.needs_approval
+        own = own(context, typed(arguments, schema), call_id) if callable(own) else own
+        return bool(await own if inspect.isawaitable(own) else own)
+
+    guarded = copy.copy(tool)
+    guarded.on_invoke_tool, guarded.needs_approval = on_invoke, needs_approval
+    return guarded
+
+
+class _Hooks(agents.AgentHooks[Any]):  # type: ignore[misc]
+    """Counts model steps and their tokens, and passes every event on to the agent's own hooks."""
+
+    def __init__(self, bridge: Bridge, own: Any) -> None:
+        self.bridge, self._own = bridge, own
+        for event in dir(own):
+            if event.startswith("on_") and event not in vars(_Hooks):
+                setattr(self, event, getattr(own, event))
+
+    async def on_llm_start(self, context: RunContextWrapper[Any], *event: Any) -> None:
+        await OnLoop().store(self.bridge.begin_step, partial(_rejection, context))
+        await self._own.on_llm_start(context, *event)
+
+    async def on_llm_end(
+        self, context: RunContextWrapper[Any], agent: Agent[Any], response: agents.ModelResponse
+    ) -> None:
+        used = response.usage
+        await self.bridge.run.ausage(
+            used.input_tokens,
+            used.output_tokens,
+            cached_tokens=used.input_tokens_details.cached_tokens or 0,
+            model=agent.model if isinstance(agent.model, str) else None,
+        )
+        await self._own.on_llm_end(context, agent, response)
+
+
+def _rejection(context: RunContextWrapper[Any], tool: str, call_id: str) -> Answer | None:
+    if context.is_tool_approved(tool, call_id) is False:
+        return Answer(False, _APPROVER, context.get_rejection_message(tool, call_id) or "")
+    return None
