@@ -257,6 +257,16 @@ def test_an_approval_does_not_carry_over_to_the_next_call(agent, open_shop, wire
     assert (driver.paused, sent) == (["b"], [(1, 200)])
 
 
+def test_an_approval_needed_inside_a_tool_is_told_to_the_model(agent, open_shop):
+    def settle() -> str:
+        return str(shop.refund("o1", 200))
+
+    shop = open_shop(ask=ASK)
+    driver = agent([settle], [[("a", "settle", {})], "Waiting."]).start(shop.project.run("T"))
+    assert driver.results["a"].startswith("error[approval_pending]")
+    assert (driver.output, shop.paid) == ("Waiting.", [])
+
+
 def test_state_that_moves_during_a_pause_stops_the_approved_call(agent, open_shop, wire, sent):
     shop, world = open_shop(ask=ASK), {"version": 14}
     state = {"version": lambda: world["version"]}

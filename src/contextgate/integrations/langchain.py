@@ -142,12 +142,10 @@ class _Call:
         return self._original
 
     def keep(self, result: Any) -> Any:
-        self.result = result
-        if not isinstance(result, ToolMessage):
-            return "The tool updated the agent's state."
-        if result.status == "error":
+        if isinstance(result, ToolMessage) and result.status == "error":
             raise ToolError(result.text)
-        return result.content
+        self.result = result
+        return result.content if isinstance(result, ToolMessage) else "The tool updated the agent's state."
 
 
 def _schema(model: Any) -> Schema:

@@ -199,7 +199,7 @@ def _guarded_tool(bridge: Bridge, tool: FunctionTool) -> FunctionTool:
         context: RunContextWrapper[Any], arguments: dict[str, Any], call_id: str
     ) -> bool:
         if waiting := await bridge.pending(Request(tool.name, arguments, schema, call_id)):
-            await OnLoop().store(bridge.pause, call_id, waiting)
+            await OnLoop().store(bridge.pause, call_id, waiting.id)
             return True
         own: Any = tool.needs_approval
         own = own(context, typed(arguments, schema), call_id) if callable(own) else own
@@ -210,7 +210,7 @@ def _guarded_tool(bridge: Bridge, tool: FunctionTool) -> FunctionTool:
     return guarded
 
 
-class _Hooks(agents.AgentHooks[Any]):  # type: ignore[misc]
+class _Hooks(agents.AgentHooks[Any]):
     """Counts model steps and their tokens, and passes every event on to the agent's own hooks."""
 
     def __init__(self, bridge: Bridge, own: Any) -> None:

@@ -4,8 +4,9 @@ from functools import partial
 from typing import Any
 
 from contextgate.actions.runners import OnLoop
-from contextgate.errors import ApprovalPending, missing_extra
+from contextgate.errors import missing_extra
 from contextgate.integrations._guard import BaseGuard
+from contextgate.journal.approvals import Approval
 from contextgate.runs.bridge import result_of
 from contextgate.runs.guards import Answer
 from contextgate.runs.transcript import unpacked
@@ -101,19 +102,15 @@ class Guard(BaseGuard, AbstractCapability[Any]):
             return await handler(args)
 
         schema = tool_def.parameters_json_schema
-        is_approved = ctx.tool_call_approved and ctx.tool_call_metadata != _RECHECK
         request = Request(
             call.tool_name,
             args if self._bridge.is_decorated(call.tool_name) else _as_shown(args, schema),
             schema,
             call.tool_call_id,
-            consult=lambda _: Answer(True, _APPROVER) if is_approved else None,
+            consult=partial(self._consult, ctx, call.tool_call_id),
             passthrough=_CONTROL_FLOW,
         )
         reply = await self._bridge.call(OnLoop(), request, invoke)
-        if isinstance(reply.error, ApprovalPending):
-            await OnLoop().store(self._bridge.pause, call.tool_call_id, reply.error)
-            raise exceptions.ApprovalRequired({"approval_id": reply.error.id, "reason": reply.error.message})
         if not reply.ok:
             raise exceptions.ToolFailed(reply.text)
         return result_of(reply)
@@ -124,6 +121,14 @@ class Guard(BaseGuard, AbstractCapability[Any]):
         if not ctx.partial_output and (rejection := await OnLoop().store(self._bridge.gate, output)):
             raise exceptions.ModelRetry(self._bridge.feedback(rejection, is_last=ctx.last_attempt))
         return output
+
+    def _consult(self, ctx: RunContext[Any], call_id: str, approval: Approval) -> Answer | None:
+        if ctx.tool_call_approved and ctx.tool_call_metadata != _RECHECK:
+            return Answer(True, _APPROVER)
+        if approval.state == "pending":
+            self._bridge.pause(call_id, approval.id)
+            raise exceptions.ApprovalRequired({"approval_id": approval.id, "rule": approval.rule})
+        return None
 
 
 def _as_shown(args: dict[str, Any], schema: Schema) -> Any:

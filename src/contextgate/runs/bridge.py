@@ -152,9 +152,9 @@ class Bridge:
         """For a framework that must know of a pause before it makes the call."""
         return await self._wrapped(request).pending(OnLoop())
 
-    def pause(self, call_id: str, waiting: ApprovalPending) -> None:
+    def pause(self, call_id: str, approval_id: str) -> None:
         self._paused.add(call_id)
-        self._core.note_paused({call_id: waiting.id})
+        self._core.note_paused({call_id: approval_id})
 
     def awaited(self) -> dict[str, Approval]:
         """The approval of each paused call, by its call id, as it stands now."""
