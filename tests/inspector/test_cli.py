@@ -1,6 +1,8 @@
 """log, show, why and diff."""
 
 import re
+import subprocess
+import sys
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -145,6 +147,32 @@ def test_why_names_the_link_or_the_paths_that_a_record_has(cli, shop):
     assert answer["notes"] == ["It is linked to these paths now, so a new packet would consider it."]
     assert "It was not in commit" in cli(shop, "why", api, "ADR-8").out
     assert cli(shop, "why", api, "ADR-99").status == 2
+
+
+def test_why_sees_a_record_that_is_not_committed(cli, shop):
+    shop.write({"records/8.md": record(id="ADR-8", paths="[src/api.py]")})
+    db = packet(cli, shop, "src/db.py")
+    assert "It is linked to src/api.py, and" in cli(shop, "why", db, "ADR-8").out
+    links = cli(shop, "why", db, "ADR-7", "--json").json["links"]
+    assert [(link["path"], link["via"], link["binding"]) for link in links] == [
+        ("src/db.py", "declared", True)
+    ]
+
+
+def test_an_action_whose_worker_died_is_found_although_no_call_was_logged(cli, shop):
+    script = """
+import os, contextgate
+project = contextgate.Project(".")
+@project.action(key="pay:1")
+def pay() -> None:
+    os._exit(0)
+with project.run("T") as run:
+    run.call("pay")
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=shop, check=True, capture_output=True)
+    run = run_of(cli, shop, "T")
+    assert "pay:1 may or may not have happened" in run
+    assert re.search("outcome +open", run)
 
 
 def test_why_knows_commits_and_superseded_records(cli, shop):

@@ -22,7 +22,7 @@ _FORMS = {"full": "in full", "summary": "as a summary", "pointer": "as a one-lin
 
 @dataclass(frozen=True, slots=True)
 class Answer:
-    """`links` are all of the record's own, and `notes` qualify the reason or say what would change it."""
+    """`links` made it a candidate, or for an absent record are all that it has."""
 
     record: str
     status: Literal["delivered", "omitted", "absent"]
@@ -32,34 +32,37 @@ class Answer:
 
 
 def explain(journal: Journal, entry: Entry, reference: str) -> Answer:
-    packet = body_of(entry, Packet)
-    named = _in_packet(packet, reference)
-    if isinstance(named, Item):
-        return _delivered(named, stale_items(journal, entry, packet))
-    if journal.workspace is None:
-        if named:
-            return _omitted(named, packet, [])
+    packet, workspace = body_of(entry, Packet), journal.workspace
+    named, links = _in_packet(packet, reference), []
+    if workspace and named is None:
+        index, caveats = _index_then(workspace, packet)
+        if (record := _known(index, reference)) is None:
+            return _newer(workspace, packet, reference, caveats)
+        if (named := _in_packet(packet, record.id)) is None:
+            return _absent(workspace, packet, record, links_of(workspace, index, record), caveats)
+    if named is None:
         note = "Its links are not in an export. To see them, run `contextgate records` in a checkout."
         return Answer(reference, "absent", f"It was not a candidate for {_paths(packet)}.", [note])
+    if workspace and named.kind not in ("code", "state"):
+        links = _links_to(_index_then(workspace, packet)[0], packet, named.source)
+    if isinstance(named, Cut):
+        return _omitted(named, packet, links)
+    return _delivered(named, stale_items(journal, entry, packet), links)
 
-    index, caveats = _index_then(journal.workspace, packet)
+
+def _known(index: "Index", reference: str) -> Record | None:
     try:
-        record = index.get(named.source if named else reference)
+        return index.get(reference)
     except NotFound as error:
-        if named:
-            return _omitted(named, packet, [])
         if error.candidates:
             raise
-        return _newer(journal.workspace, packet, reference, caveats)
-    named = _in_packet(packet, record.id)
-    if isinstance(named, Item):
-        return _delivered(named, stale_items(journal, entry, packet))
-    links = links_of(journal.workspace, index, record)
-    return (
-        _omitted(named, packet, links)
-        if named
-        else _absent(journal.workspace, packet, record, links, caveats)
-    )
+        return None
+
+
+def _links_to(index: "Index", packet: Packet, source: str) -> list[Link]:
+    """Those of a record's links that reach the packet's paths."""
+    found = index.links_for(packet.paths).values()
+    return list(dict.fromkeys(link for links in found for link in links if link.record.id == source))
 
 
 def _in_packet(packet: Packet, reference: str) -> Item | Cut | None:
@@ -78,10 +81,10 @@ def _in_packet(packet: Packet, reference: str) -> Item | Cut | None:
     return next(iter(exact or alike), None)
 
 
-def _delivered(item: Item, stale: dict[str, str]) -> Answer:
+def _delivered(item: Item, stale: dict[str, str], links: list[Link]) -> Answer:
     notes = [f"Stale: {stale[item.source]}"] if item.source in stale else []
     form = _FORMS.get(item.form, item.form)
-    return Answer(item.source, "delivered", f"It was delivered {form}: {item.reason}.", notes)
+    return Answer(item.source, "delivered", f"It was delivered {form}: {item.reason}.", notes, links)
 
 
 def _omitted(cut: Cut, packet: Packet, links: list[Link]) -> Answer:
@@ -102,8 +105,7 @@ def _absent(
     else:
         places = some(list(dict.fromkeys(link.path for link in links)), 5)
         reason = f"It is linked to {places}, and the packet was for {_paths(packet)}."
-    linked_now = workspace.index.links_for(packet.paths).values()
-    if any(link.record.id == record.id for found in linked_now for link in found):
+    if _links_to(workspace.index, packet, record.id):
         notes = [*notes, "It is linked to these paths now, so a new packet would consider it."]
     elif record.file and not record.superseded_by:
         notes = [*notes, f"To bring it in, add a path of the packet to `paths:` in {record.file}."]
@@ -112,16 +114,22 @@ def _absent(
 
 def _newer(workspace: Workspace, packet: Packet, reference: str, notes: list[str]) -> Answer:
     record = workspace.index.get(reference)
+    links = links_of(workspace, workspace.index, record)
+    if packet.dirty:  # it may have been among the uncommitted files
+        return _absent(workspace, packet, record, links, notes)
     reason = f"It was not in commit {str(packet.commit)[:12]}, where the packet was built."
-    return Answer(record.id, "absent", reason, notes, links_of(workspace, workspace.index, record))
+    return Answer(record.id, "absent", reason, notes, links)
 
 
 def _index_then(workspace: Workspace, packet: Packet) -> tuple["Index", list[str]]:
     """The records as the packet saw them, as nearly as git still knows, and how that falls short."""
     if not (packet.commit and workspace.repository and workspace.repository.commit(packet.commit)):
         return workspace.index, ["These are the links of the working tree: the packet's commit is not here."]
-    caveats = ["The packet was built with uncommitted changes, which were not kept."] if packet.dirty else []
-    return workspace.index.at(packet.commit), caveats
+    caveats = (
+        ["The checkout had uncommitted changes, so its links may have differed."] if packet.dirty else []
+    )
+    is_closer = packet.dirty and packet.commit == workspace.index.commit
+    return workspace.index if is_closer else workspace.index.at(packet.commit), caveats
 
 
 def _paths(packet: Packet) -> str:
