@@ -25,7 +25,7 @@ from contextgate.integrations.pydantic_ai import Guard as Capability
 from examples import story
 from tests.adapters.drivers import AgentsSDK, LangChain, PydanticAI
 from tests.adapters.test_scenarios import ASK, outcomes, proposal, refund
-from tests.support.shop import QUICK, rule
+from tests.support.shop import QUICK, Order, rule
 
 
 @pytest.mark.parametrize(
@@ -200,6 +200,14 @@ def test_the_agents_own_hooks_and_approvals_still_work_and_it_is_left_unchanged(
     assert ([item.call_id for item in result.interruptions], shop.paid) == (["b"], [("o1", 5)])
     assert events == ["start", "answer"]
     assert (agent.tools, agent.output_guardrails, type(agent)) == ([tool], [], agents.Agent)
+
+
+def test_an_error_is_not_held_to_the_tools_output_schema(shop):
+    calls = [("a", "get_order", {"order_id": "x"}), ("b", "get_order", {"order_id": "o1"})]
+    driver = AgentsSDK(False, [agents.function_tool(shop.get_order, output_type=Order)], [calls, "Done."])
+    driver.start(shop.project.run("T"))
+    assert driver.results["a"].startswith("error[tool_error]")
+    assert json.loads(driver.results["b"]) == {"id": "o1", "refunded": False}
 
 
 def test_the_wait_for_a_person_is_not_the_turns_time(open_shop):

@@ -193,7 +193,10 @@ def _guarded_tool(bridge: Bridge, tool: FunctionTool) -> FunctionTool:
             return Answer(True, _APPROVER) if is_approved else None
 
         request = Request(tool.name, arguments, schema, context.tool_call_id, consult)
-        return result_of(await bridge.call(OnLoop(), request, partial(invoke, context, arguments)))
+        reply = await bridge.call(OnLoop(), request, partial(invoke, context, arguments))
+        if not reply.ok and tool.output_json_schema:  # else the text is held to the schema, and ends the run
+            setattr(context, agents.tool._DEFAULT_FAILURE_HANDLED_ATTR, True)
+        return result_of(reply)
 
     async def needs_approval(
         context: RunContextWrapper[Any], arguments: dict[str, Any], call_id: str
