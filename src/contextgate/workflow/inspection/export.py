@@ -32,7 +32,7 @@ def export_document(journal: Journal, id: str) -> dict[str, Any]:
         ],
         "totals": {id: spent.model_dump() for id, spent in totals.items() if spent},
         "approvals": [redact(approval.model_dump()) for approval in approvals_of(journal, entries)],
-        "ledger": [redact(action.model_dump()) for action in actions_of(journal, entries)],
+        "ledger": [redact(action.model_dump()) for action in actions_of(journal, entries, state=None)],
     }
 
 

@@ -93,12 +93,12 @@ def family(journal: Journal, run: Entry) -> list[Member]:
     return list(members.values())
 
 
-def actions_of(journal: Journal, entries: Iterable[Entry]) -> list[Action]:
-    """What the ledger says now of the entries' calls, and of their runs' actions, the unresolved first."""
+def actions_of(journal: Journal, entries: Iterable[Entry], state: str | None = "unresolved") -> list[Action]:
+    """The ledger's entries for these calls, and those in `state` of these runs, the unresolved first."""
     found: dict[str, Action | None] = {}
     for entry in entries:
         if entry.kind == "run":  # a worker that was killed in an action logged no call
-            found |= {action.key: action for action in _ledger_of(journal, entry.id)}
+            found |= {action.key: action for action in _ledger_of(journal, entry.id, state)}
         elif entry.kind == "call" and (key := event_of(entry).key) and key not in found:
             found[key] = journal.action(key)
     return sorted(filter(None, found.values()), key=lambda action: not action.is_unresolved)
@@ -112,9 +112,9 @@ def approvals_of(journal: Journal, entries: Sequence[Entry]) -> list[Approval]:
     return [approval for id in ids if (approval := journal.approval(id))]
 
 
-def _ledger_of(journal: Journal, run_id: str) -> Iterator[Action]:
-    actions, after = journal.actions(state="unresolved", run_id=run_id)
+def _ledger_of(journal: Journal, run_id: str, state: str | None) -> Iterator[Action]:
+    actions, after = journal.actions(state=state, run_id=run_id)
     yield from actions
     while after:
-        actions, after = journal.actions(state="unresolved", run_id=run_id, after=after)
+        actions, after = journal.actions(state=state, run_id=run_id, after=after)
         yield from actions
