@@ -93,7 +93,9 @@ class Project:
         body = self._writer.record_body(mention)
         self.decisions.append(Decision(title, body, about))
         header = f"id: {name}\nstatus: accepted\n" + (f'paths: ["{declared}"]\n' if declared else "")
-        file = f"records/decisions/{number + 1:04}-{title.lower().replace(' ', '-')}.md"
+        # By area: git would store one flat folder of them all anew in each commit, and be slow to read it.
+        area = module.path.split("/")[1]
+        file = f"records/decisions/{area}/{number + 1:04}-{title.lower().replace(' ', '-')}.md"
         return file, f"---\n{header}---\n# {title}\n\n{body}"
 
     def _edit(self) -> Commit:
