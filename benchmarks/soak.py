@@ -136,8 +136,8 @@ class Soak:
         finally:
             for worker in workers:
                 _end(worker)
-        if any(worker.exitcode for worker in workers):
-            sys.exit("A worker crashed.")
+        if crashes := [worker.exitcode for worker in workers if worker.exitcode]:
+            sys.exit(f"Workers crashed, with the exit statuses {crashes}.")
         return counts
 
     def _start(self, slot: int, ledger: Ledger) -> multiprocessing.process.BaseProcess:
