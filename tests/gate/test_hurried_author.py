@@ -1,6 +1,8 @@
 """Each way that a change could slip past."""
 
+import itertools
 import json
+from types import SimpleNamespace
 
 import pytest
 
@@ -206,6 +208,24 @@ def test_the_file_is_moved(shop, committed):
     ]
 
 
+@pytest.mark.parametrize("mode", [(), ("--head=HEAD",)])
+def test_a_file_is_moved_in_under_the_record(shop, mode):
+    shop.given({"src/mail.py": RETRIED})
+    shop.commit(CITED, {"src/mail.py": None, "src/orders/writers/mail.py": RETRIED})
+    [finding] = shop.check(*mode)["findings"]
+    assert (finding["code"], finding["path"]) == ("forbidden", "src/orders/writers/mail.py")
+    assert finding["lines"] == [{"number": 4, "text": "        retry(connection.commit)"}]
+
+
+@pytest.mark.parametrize(
+    "old", ["# retry(save)", "//retry(save)", "save()  # was retry(save)", " * retry(save)"]
+)
+def test_a_forbidden_line_is_uncommented(shop, old):
+    shop.given({DB: f"{CODE}{old}\n"})
+    shop.commit(CITED, {DB: f"{CODE}retry(save)\n"})
+    assert shop.errors() == ["forbidden"]
+
+
 def test_the_file_was_moved_in_an_earlier_change(shop):
     shop.given({DB: None, "src/store.py": CODE})
     shop.write({"src/store.py": RETRIED})
@@ -301,6 +321,13 @@ def test_a_pattern_that_runs_away_gives_no_verdict(shop, monkeypatch):
     shop.given({ADR: adr(forbid="['(a|aa)+$']")})
     shop.write({DB: CODE + "a" * 200 + "!\n"})
     assert "`(a|aa)+$` of ADR-0007 took over" in shop.cannot_tell()
+
+
+def test_a_pattern_has_one_allowance_for_all_files(shop, monkeypatch):
+    clock = SimpleNamespace(thread_time=itertools.count(step=0.5).__next__)
+    monkeypatch.setattr("contextgate.review.forbidden.time", clock)
+    shop.write({f"src/orders/writers/w{number}.py": "x = 1\n" for number in range(10)})
+    assert "of ADR-0007 took over 2 s" in shop.cannot_tell()
 
 
 def test_a_pattern_that_would_fill_the_memory_gives_no_verdict(shop):

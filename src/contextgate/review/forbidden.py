@@ -4,7 +4,8 @@ import math
 import re
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -17,18 +18,30 @@ if TYPE_CHECKING:
     import regex
 
 MAX_QUOTED_LINES = 20
-MAX_SECONDS = 2.0  # of processor time, for one pattern over one file
+MAX_SECONDS = 2.0  # of processor time, for one pattern over the whole change
+_SECONDS_A_LINE = 50e-6  # more, so that size alone never stops a sound pattern
 MAX_REPEATS = 1_000_000
 _SPLIT_LINES = 3
 _LAYOUT = str.maketrans("'", '"', " \t\r\f\v,")
+_COMMENT = re.compile(r"(?:^|(?<=\s))(?:#|//|/\*|<!--|-- )|^\s*+\* ")
 
 
-def forbidden(changes: Sequence[FileChange], links: Mapping[str, Sequence[Link]]) -> list[Finding]:
-    """`links` are those of each changed path. Raises CannotTell if a pattern is broken or runs away."""
+def forbidden(
+    changes: Sequence[FileChange],
+    links: Mapping[str, Sequence[Link]],
+    read: Callable[[Sequence[str]], Mapping[str, str]] = lambda paths: {},
+) -> list[Finding]:
+    """`links` are those of each changed path. Raises CannotTell if a pattern is broken or runs away.
+
+    `read` gives the new text of files that move under a record: there, all their lines are new.
+    """
+    texts = read([change.path for change in changes if _entered(change, links)])
     guarded: dict[str, tuple[Record, list[FileChange]]] = {}
     for change in changes:
+        entered = _entered(change, links) if change.path in texts else set()
         for record in guards(change, links):
-            guarded.setdefault(record.id, (record, []))[1].append(change)
+            seen_as = _as_new(change, texts[change.path]) if record.id in entered else change
+            guarded.setdefault(record.id, (record, []))[1].append(seen_as)
     findings: list[Finding] = []
     for record, covered in guarded.values():
         patterns = [_Pattern(record, source) for source in record.forbid]
@@ -47,6 +60,19 @@ def guards(change: FileChange, links: Mapping[str, Sequence[Link]]) -> list[Reco
         if link.binding and link.record.forbid and (link.via == "declared" or not link.record.paths)
     }
     return list(found.values())
+
+
+def _entered(change: FileChange, links: Mapping[str, Sequence[Link]]) -> set[str]:
+    """The records whose patterns apply to a moved file's new name, and did not to its old one."""
+    if change.old_path is None:
+        return set()
+    before = {record.id for record in guards(FileChange(change.old_path), links)}
+    return {record.id for record in guards(change, links)} - before
+
+
+def _as_new(change: FileChange, text: str) -> FileChange:
+    lines = text.replace("\r\n", "\n").removesuffix("\n").split("\n")
+    return replace(change, added=tuple(map(Line._make, enumerate(lines, 1))), removed=())
 
 
 def _with_split_parts(
@@ -90,11 +116,18 @@ def _take(lines: Counter[str], text: str) -> bool:
 
 
 def _only_rewrapped(change: FileChange, pattern: "_Pattern", matches: Sequence[Line]) -> bool:
-    """Whether a formatter could have made these lines from those that the file lost."""
-    if len(matches) > len(pattern.matching(change.removed, change.path)):
+    """Whether a formatter could have made these lines from those that the file lost. None uncomments code."""
+    earlier = pattern.matching(change.removed, change.path)
+    live = pattern.matching(map(_without_comment, matches), change.path)
+    was_live = pattern.matching(map(_without_comment, earlier), change.path)
+    if len(matches) > len(earlier) or len(live) > len(was_live):
         return False
     lost = "".join(_bare(line.text) for line in change.removed)
     return all(_bare(line.text) in lost for line in matches)
+
+
+def _without_comment(line: Line) -> Line:
+    return Line(line.number, _COMMENT.split(line.text, maxsplit=1)[0])
 
 
 def _bare(text: str) -> str:
@@ -106,19 +139,20 @@ class _Pattern:
     def __init__(self, record: Record, source: str) -> None:
         self.record = record
         self.source = source
+        self._seconds_left = MAX_SECONDS
 
     def matching(self, lines: Iterable[Line], path: str) -> list[Line]:
         found = []
-        deadline = time.thread_time() + MAX_SECONDS
         try:
             for line in lines:
-                left = deadline - time.thread_time()
-                if left <= 0:
+                if self._seconds_left <= 0:
                     raise TimeoutError
-                if self._compiled.search(line.text, timeout=left):
+                search, started = self._compiled.search, time.thread_time()
+                if search(line.text, timeout=min(self._seconds_left, MAX_SECONDS)):
                     found.append(line)
+                self._seconds_left += _SECONDS_A_LINE - (time.thread_time() - started)
         except (TimeoutError, MemoryError):
-            raise self._unusable(f"took over {MAX_SECONDS:g} s on {path}") from None
+            raise self._unusable(f"took over {MAX_SECONDS:g} s, ending in {path}") from None
         return found
 
     @cached_property

@@ -88,7 +88,8 @@ class Change:
                     f"the `forbid` patterns of {records[0].id}.",
                     "Fetch it with `git fetch --refetch origin`, or add it to `exclude` under [gate].",
                 )
-        yield from (found for found in forbidden(code, self.links) if not self._is_record(found.path or ""))
+        offences = forbidden(code, self.links, self.diff.new_texts)
+        yield from (found for found in offences if not self._is_record(found.path or ""))
         for found in self.base.reintroduced(code):
             line = found.lines[0].number if found.lines else None
             severity: Severity = "error" if found.strong else "warning"
