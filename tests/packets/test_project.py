@@ -202,3 +202,11 @@ def test_a_branch_that_is_behind_still_gets_what_the_gate_will_require(shop, cli
     items = cli(shop, "packet", story.DB, "--json").json["items"]
     assert [item["source"] for item in items if item["required"]] == ["ADR-0007", "ADR-0008"]
     assert items[1]["receipt"] in cli(shop, "show", "ADR-8").out
+
+
+def test_a_budget_too_small_for_an_empty_packet_is_refused(repo, cli):
+    repo.commit("Start", {"a.py": "x = 1\n"})
+    refused = cli(repo, "packet", "a.py", "--budget=1", "--json")
+    assert refused.status == 2
+    needed = refused.err.strip().removesuffix(".").rpartition(" ")[2]
+    assert cli(repo, "packet", "a.py", "--budget", needed).out.startswith("<context-packet>")

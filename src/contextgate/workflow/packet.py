@@ -8,10 +8,11 @@ from datetime import UTC, datetime
 from typing import Any, Literal
 
 from contextgate import telemetry
-from contextgate.errors import InvalidInput, NotFound
+from contextgate.errors import BudgetExceeded, InvalidInput, NotFound
 from contextgate.models import Record
 from contextgate.packets import ContextItem, ContextPacket
 from contextgate.packets.items import Omission
+from contextgate.packets.render import render, render_item
 from contextgate.packets.selection import record_item, select
 from contextgate.paths import relative
 from contextgate.text import one_line
@@ -54,6 +55,7 @@ def build_packet(
             state={name: reading.value for name, reading in readings.items() if reading.error is None},
             count_tokens=workspace.count_tokens,
         )
+        _refuse_blank(packet)
         log_packet(workspace, packet, wanted, run_id=run_id, span=span)
     return packet
 
@@ -167,6 +169,18 @@ def _state_items(readings: Mapping[str, Reading]) -> tuple[list[ContextItem], li
             logger.warning("The state `%s` was left out: its reader raised %s", name, cause)
             unread.append(Omission(name, f"its reader raised {cause}", "state", "could not be read"))
     return items, unread
+
+
+def _refuse_blank(packet: ContextPacket) -> None:
+    """With no room for its frame, a packet could not even say that something was left out."""
+    if not packet.render():
+        needed = packet.count_tokens(render([], packet.omitted, render_item))
+        raise BudgetExceeded(
+            f"A budget of {packet.token_budget} tokens is too small for an empty packet.",
+            f"Use a budget of at least {needed}.",
+            budget=packet.token_budget,
+            needed=needed,
+        )
 
 
 def _check_arguments(task_id: object, text: object, items: Sequence[object], budget: object) -> None:
