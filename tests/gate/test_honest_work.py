@@ -26,6 +26,23 @@ def test_the_proposals_own_file_is_not_part_of_the_change(shop):
     assert shop.cli(shop.root / "src", "check", "proposal.json").status == 0
 
 
+def test_nor_are_the_message_and_the_reports(shop):
+    shop.write({DB: LOCKED, "message.txt": CITED, "verdict.json": "{}"})
+    assert shop.errors("--message-file=message.txt", "--report=json=verdict.json", tests_added=[]) == []
+
+
+def test_a_file_that_already_broke_the_rule_is_renamed_or_leaves(shop):
+    shop.given({DB: RETRIED, "src/orders/writers/old.py": "retry(old)\n"})
+    moved = {"src/store.py": RETRIED, "src/orders/writers/new.py": "retry(old)\n"}
+    shop.commit(CITED, {DB: None, "src/orders/writers/old.py": None} | moved)
+    assert shop.errors() == []
+
+
+def test_a_test_may_be_a_binary_snapshot(shop):
+    shop.write({DB: LOCKED, "tests/page.png": b"\x89PNG" + bytes(range(256)) * 9})
+    assert shop.errors(tests_added=["tests/page.png"]) == []
+
+
 def test_main_moved_on(shop):
     other = record("Keep the port", id="ADR-0009", paths="[src/web.py]")
     stricter = '[gate.severity]\nrecord_changed = "error"\n'

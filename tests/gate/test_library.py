@@ -12,7 +12,7 @@ from contextgate import CannotTell, FixProposal, Handoff, InvalidInput, Project,
 from contextgate.review.verdicts import verdict_from
 from contextgate.workflow.review import review
 from contextgate.workflow.workspace import Workspace
-from tests.support.gate import DB, LOCKED, RETRIED, proposal
+from tests.support.gate import ADR, DB, LOCKED, RETRIED, proposal
 from tests.support.repo import record
 
 
@@ -40,6 +40,14 @@ def test_review_gate_takes_any_object_at_its_word(project):
     assert "has changed" in gate([DB], ["ADR-7@00000000"])
     with pytest.raises(InvalidInput, match="not a list"):
         gate(DB, [])
+
+
+def test_review_gate_does_not_pass_over_a_broken_record(shop, project):
+    shop.write({ADR: "---\npaths: [src/orders/db.py\n---\n# No retry\n"})
+    rejection = review_gate(proposal(decisions_consulted=[]), project.index)
+    assert rejection.startswith("reject: ")
+    assert ADR in rejection
+    assert review_gate(proposal(files_changed=[ADR], decisions_consulted=[]), project.index) is None
 
 
 @pytest.mark.parametrize(

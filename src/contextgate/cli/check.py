@@ -67,6 +67,7 @@ def check(
             evidence=evidence,
             message=None if message_file is None else read_text(message_file),
             proposal_file=None if proposal == "-" else proposal,
+            own_files=[file for _, file in files] + ([Path(message_file)] if message_file else []),
         )
     for form, file in files:
         file.write_text(reports.report(verdict, form) + "\n", encoding="utf-8")

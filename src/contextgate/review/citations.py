@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Protocol
 
 from contextgate.errors import InvalidInput, NotFound
-from contextgate.models import Evidence, Finding, Link, Record, receipt_for
+from contextgate.models import Evidence, Finding, Link, Problem, Record, receipt_for
 from contextgate.review.wording import how_to_read, some, titled
 from contextgate.text import one_line
 
@@ -22,6 +22,8 @@ class Records(Protocol):
     def root(self) -> Path: ...
 
     def get(self, reference: str) -> Record: ...
+
+    def problems(self) -> Sequence[Problem]: ...
 
     def links_for(self, paths: Iterable[str]) -> Mapping[str, Sequence[Link]]: ...
 

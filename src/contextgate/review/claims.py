@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from contextgate.errors import InvalidInput
 
 MAX_ENTRIES = 100_000
-MAX_CITATIONS = 5000
+MAX_CITATIONS = MAX_TESTS = 5000
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +33,7 @@ def claims_of(proposal: object) -> Claims:
     return Claims(
         consulted=_texts(proposal, "decisions_consulted", MAX_CITATIONS),
         files=None if _field(proposal, "files_changed") is None else _texts(proposal, "files_changed"),
-        tests=_texts(proposal, "tests_added"),
+        tests=_texts(proposal, "tests_added", MAX_TESTS),
         overrides=tuple(
             (str(_field(override, "record")), str(_field(override, "reason")))
             for override in (overrides if isinstance(overrides, list | tuple) else ())

@@ -24,8 +24,9 @@ class ClaimedTest:
 
 def claimed_test(text: str, spell: Callable[[str], str], changes: Sequence[FileChange]) -> ClaimedTest:
     """Read `path`, `path::Class::name[case]`, `path:name`, `Class#name`, `module.name` or a bare name."""
-    if any(_same(spell(text), change.path) for change in changes):
-        return ClaimedTest(text, spell(text), "")
+    whole = spell(text)
+    if any(_same(whole, change.path) for change in changes):
+        return ClaimedTest(text, whole, "")
     first, *rest = re.split(r"::|#|:| > ", text.strip())
     last = (rest[-1] if rest else first).strip()
     name = last if " " in last.partition("[")[0] else re.split(r"[\[(]", last)[0].rpartition(".")[2]
@@ -48,7 +49,8 @@ def undeclared(changes: Iterable[FileChange], declared: Iterable[str]) -> Iterat
 
 def homes(test: ClaimedTest, changes: Iterable[FileChange]) -> list[FileChange]:
     """The changed files that the test could be in."""
-    edited = [change for change in changes if change.status != "deleted" and (change.added or change.removed)]
+    kept = (change for change in changes if change.status != "deleted")
+    edited = [change for change in kept if change.added or change.removed or change.binary]
     if test.path:
         return [change for change in edited if _same(change.path, test.path)]
     return [change for change in edited if test.name and not is_prose(change.path)]

@@ -19,7 +19,10 @@ def review_gate(proposal: object, index: Records) -> str | None:
     claims = claims_of(proposal)
     if not claims.files:
         return "reject: the proposal changes no files. List them in `files_changed`."
-    links = index.links_for([relative(path, index.root) for path in claims.files])
+    paths = [relative(path, index.root) for path in claims.files]
+    if broken := [problem for problem in index.problems() if problem.file not in paths]:
+        return f"reject: a record cannot be read, so what it binds is not known. {broken[0].message}"
+    links = index.links_for(paths)
     citations = [cite(text, [index]) for text in claims.consulted]
     missing = list(unmet(obligations(links), citations))
     faults = list(citation_faults(citations))

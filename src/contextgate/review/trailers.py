@@ -17,6 +17,8 @@ _TRAILER = re.compile(
 _SCISSORS = " ------------------------ >8 ------------------------"
 _AROUND_AN_ID = " \t\n`:,"
 _NOTHING = ("", "none", "n/a", "-")
+_CONJUNCTIONS = ("and", "&")
+_MARKDOWN_LINK = re.compile(r"\[([^][]*+)\]\([^()\s]*+\)")
 
 Lookup = Callable[[str], Citation]
 
@@ -32,7 +34,8 @@ def claims_in(messages: Iterable[str], lookup: Lookup) -> Claims:
     overrides = []
     for key, value in trailers:
         if key.lower() == "consulted":
-            consulted += _references(value.replace("`", "").strip(" \t*"), lookup)
+            plain = _MARKDOWN_LINK.sub(r"\1", value).replace("`", "")
+            consulted += _references(plain.strip(" \t*"), lookup)
         elif words := value.split():
             overrides.append(_override(words, lookup))
     return Claims(consulted=tuple(consulted), overrides=tuple(overrides))
@@ -59,9 +62,10 @@ def _references(value: str, lookup: Lookup) -> Iterator[str]:
 def _spaced(text: str, lookup: Lookup) -> list[str]:
     """`ADR-7 ADR-8` is two references, `adr 7` is one, and `ADR-7 (the lock)` has a remark."""
     words = [word.strip(";.") for word in text.partition(" (")[0].split()]
-    known = [bool(lookup(word).versions) for word in words]
+    listed = [word for word in words if word not in _CONJUNCTIONS]
+    known = [bool(lookup(word).versions) for word in listed]
     is_list = all(known) or (any(known) and not lookup(" ".join(words)).versions)
-    return words if is_list else [" ".join(words)]
+    return listed if is_list else [" ".join(words)]
 
 
 def _override(words: Sequence[str], lookup: Lookup) -> tuple[str, str]:

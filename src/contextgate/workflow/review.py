@@ -32,11 +32,15 @@ def review(
     evidence: Evidence | None = None,
     message: str | None = None,
     proposal_file: str | os.PathLike[str] | None = None,
+    own_files: Iterable[str | os.PathLike[str]] = (),
     delivered: Iterable[str] = (),
     task_id: str | None = None,
     run_id: str | None = None,
 ) -> Verdict:
-    """`delivered` holds receipts that the caller saw delivered. With no proposal, they count as cited too."""
+    """`delivered` holds receipts that the caller saw delivered. With no proposal, they count as cited too.
+
+    `own_files` are what the caller reads or writes for the gate. They are no part of the change.
+    """
     accepted = _check_arguments(accept, evidence)
     if isinstance(proposal, str):
         from contextgate.review.parsing import parse_proposal
@@ -44,7 +48,7 @@ def review(
         proposal = parse_proposal(proposal, os.fspath(proposal_file or "The proposal"))
     identity = {"contextgate.task.id": task_id, "contextgate.run.id": run_id}
     with telemetry.span("contextgate.review", identity) as span:
-        change = _change(workspace, base, head, staged, proposal_file)
+        change = _change(workspace, base, head, staged, [proposal_file, *own_files])
         receipts = list(delivered)
         claims = _claims(change, proposal, message, receipts)
         evidence = evidence or change.gate.evidence or ("logged" if run_id else "cited")
@@ -83,7 +87,7 @@ def _change(
     base: str | None,
     head: str | None,
     staged: bool,
-    proposal_file: str | os.PathLike[str] | None,
+    own_files: Sequence[str | os.PathLike[str] | None],
 ) -> Change:
     repository = workspace.repository
     if repository is None:
@@ -91,7 +95,7 @@ def _change(
             f"{workspace.root} is not in a git repository, so there is no diff.", "Run `git init`."
         )
     # A link is left out itself, not the file that it leads to.
-    own = [Path(place) for place in (proposal_file, workspace.home) if place]
+    own = [Path(place) for place in (*own_files, workspace.home) if place]
     left_out = [os.path.relpath(place.parent.resolve() / place.name, workspace.root) for place in own]
     return Change(workspace, repository, find_range(repository, base, head, staged=staged), left_out)
 
