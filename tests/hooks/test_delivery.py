@@ -68,7 +68,9 @@ def test_each_conversation_and_subagent_has_its_own_context(agent, shop):
     assert not agent.edit(DB)
 
 
-def test_a_changed_record_is_delivered_again(agent, shop):
+@pytest.mark.parametrize("watched", [0, 100])
+def test_a_changed_record_is_delivered_again(agent, shop, monkeypatch, watched):
+    monkeypatch.setattr("contextgate.workflow.hooks.survey.MAX_WATCHED_RECORDS", watched)
     agent.read("src/pay/sum.py")
     shop.write({"records/ADR-8.md": record("Money is decimal", id="ADR-8", paths="[src/pay/]")})
     assert "Money is decimal" in agent.edit("src/pay/sum.py").denial
@@ -90,6 +92,12 @@ def test_a_new_link_is_seen_at_once(agent, shop, files):
     agent.start()
     assert not agent.read("src/plain.py")
     shop.write(files)
+    assert agent.edit("src/plain.py").denial
+
+
+def test_a_record_that_is_widened_in_place_binds_at_once(agent, shop):
+    agent.start()
+    shop.write({"records/ADR-8.md": record(id="ADR-8", paths="[src/]")})
     assert agent.edit("src/plain.py").denial
 
 

@@ -68,9 +68,7 @@ def test_the_sieve_knows_every_link_of_the_index(agent, shop):
         for path in [*shop.git("ls-files").splitlines(), "lib/old.py", "new.ddl"]:
             links = workspace.index.links(path)
             vias |= {link.via for link in links}
-            assert {link.record.id for link in links} <= {sieve.records[n][0] for n in sieve._linked(path)}, (
-                path
-            )
+            assert {link.record.id for link in links} <= {name for name, *_ in sieve._linked(path)}, path
     assert len(vias) == 7
 
 

@@ -20,6 +20,7 @@ class Reach(NamedTuple):
 
     id: str
     receipt: str
+    file: str
     forbid: list[str]
     paths: set[str]
 
@@ -81,10 +82,10 @@ def _record_files(snapshot: Snapshot) -> Iterator[Reach]:
         text = decode(data, source) if isinstance(data, bytes) else ""
         # A whole record has a summary and a date, which take far longer to find than the rest.
         record = Record(catalog.ids[position], entry.kind, entry.status, "", "", datetime.now(UTC), text)
-        yield Reach(record.id, receipt_for(record), list(entry.forbid), paths[position])
+        yield Reach(record.id, receipt_for(record), source, list(entry.forbid), paths[position])
 
 
 def _commits(snapshot: Snapshot) -> Iterator[Reach]:
     moved = snapshot.tree.state.moved
     for name, paths in (linked_commits(snapshot.history) if snapshot.history else {}).items():
-        yield Reach(name, "", [], {moved.get(path, path) for path in paths})
+        yield Reach(name, "", "", [], {moved.get(path, path) for path in paths})

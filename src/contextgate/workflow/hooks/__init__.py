@@ -21,7 +21,7 @@ def answer(stream: IO[bytes]) -> Reply | None:
 
         return stop.stop(event, here) if event.name == "Stop" else turns.follow(event, here)
     for checkout, part in _by_checkout(event).items():
-        sieve = Sieve.load(checkout)
+        sieve = Sieve.load(checkout, part.files)
         if not (sieve and sieve.passes(part, Memory(checkout, event))):
             from contextgate.workflow.hooks.tools import examine
 

@@ -24,32 +24,46 @@ _PATTERN_TIMEOUT_S = 0.05
 _COSTLY_TO_COMPILE = r"\)\s*\{|\{\d*,?\d{3}"
 
 
+class Linked(NamedTuple):
+    """A record that is linked to the paths under a place that hold all of `fragments`."""
+
+    id: str
+    receipt: str  # a commit needs none, and has no file
+    file: str
+    forbid: list[str]
+    fragments: list[str]
+
+
 class Sieve(NamedTuple):
-    """Holds only what `marshal` can, which loads several times faster than JSON."""
+    """Holds only what `marshal` can. What there is much of stays packed in bytes until it is needed."""
 
     root: str
     edition: str  # changes with the records, the commit and the staged moves
     made_at: int
-    watched: list[bytes]  # files and folders, from the root; the sieve holds until one of them changes
+    watched: bytes  # paths from the root, with NULs between; the sieve holds until one of them changes
     parents: list[str]  # folders in which a new subfolder may hold records
     stamp: int
-    records: list[tuple[str, str, list[str]]]  # id, receipt (none for a commit), forbidden patterns
-    places: dict[str, list[tuple[int, list[str]]]]  # path -> each record, and what the path must hold
+    places: dict[str, bytes]  # a file or a folder -> its list of Linked
     citing: str  # a pattern for whatever may cite a record
     small_removals: bytes  # the sorted marks of removed lines
     large_removals: bytes
 
     @classmethod
-    def load(cls, checkout: Checkout) -> Self | None:
-        """The saved sieve, if it still holds."""
+    def load(cls, checkout: Checkout, edits: Iterable[Edit] = ()) -> Self | None:
+        """The saved sieve, if it still holds. The records of these files count even if not watched."""
         try:
             with open(_file_of(checkout), "rb") as stream:
-                data = stream.read()
+                checksum, data = stream.read(4), stream.read()
         except OSError:
             return None
-        if data[:4] != _checksum(data[4:]):
+        if checksum != _checksum(data):
             return None
-        sieve = cls(*marshal.loads(data[4:]))
+        sieve = cls(*marshal.loads(data))
+        files = {
+            one.file for edit in edits for path in (edit.source, edit.target) for one in sieve._linked(path)
+        }
+        if any(_since(sieve.made_at, f"{sieve.root}/{file}")[0] for file in files if file):
+            return None
         return sieve if sieve.stamp == stamp_of(checkout.root, sieve.watched, sieve.parents)[0] else None
 
     def save(self, checkout: Checkout) -> None:
@@ -82,17 +96,19 @@ class Sieve(NamedTuple):
                 return patterns
         if has_moved or (has_changed and self._citations(text)):
             return None
-        linked = [self.records[number] for number in self._linked(path.removeprefix(self.root + "/"))]
-        if all(name in memory.given and receipt in ("", memory.given[name]) for name, receipt, _ in linked):
-            return [pattern for _, _, patterns in linked for pattern in patterns]
+        linked = list(self._linked(path))
+        if all(one.id in memory.given and one.receipt in ("", memory.given[one.id]) for one in linked):
+            return [pattern for one in linked for pattern in one.forbid]
         return None
 
-    def _linked(self, path: str) -> Iterator[int]:
+    def _linked(self, path: str) -> Iterator[Linked]:
+        path = path.removeprefix(self.root + "/")
         parts = path.split("/")
         for length in range(len(parts) + 1):
-            for number, fragments in self.places.get("/".join(parts[:length]), ()):
-                if all(fragment in path for fragment in fragments):
-                    yield number
+            packed = self.places.get("/".join(parts[:length]))
+            for linked in map(Linked._make, marshal.loads(packed)) if packed else ():
+                if all(fragment in path for fragment in linked.fragments):
+                    yield linked
 
     def _citations(self, text: str) -> list[str]:
         """Each with the text just before it, which holds the name of a cited file."""
@@ -107,12 +123,12 @@ class Sieve(NamedTuple):
         return _count(marks, self.small_removals) > 0 or _count(marks, self.large_removals) >= FEWEST_LINES
 
 
-def stamp_of(root: str, watched: Iterable[bytes], parents: Iterable[str]) -> tuple[int, int]:
+def stamp_of(root: str, watched: bytes, parents: Iterable[str]) -> tuple[int, int]:
     """A checksum of the state of these paths, and the time of the last change to a watched one."""
     times = []
     folder = os.open(root, os.O_RDONLY)
     try:
-        for path in watched:
+        for path in watched.split(b"\0"):
             try:
                 times.append(os.stat(path, dir_fd=folder).st_ctime_ns)
             except OSError:
@@ -120,7 +136,7 @@ def stamp_of(root: str, watched: Iterable[bytes], parents: Iterable[str]) -> tup
     finally:
         os.close(folder)
     names = [subfolders(f"{root}/{parent}") for parent in parents]
-    return crc32(ascii((times, names)).encode()), max(times)
+    return crc32(marshal.dumps((times, names), 2)), max(times)
 
 
 def subfolders(folder: str) -> list[str]:

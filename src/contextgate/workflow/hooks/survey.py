@@ -1,5 +1,6 @@
 """Makes the sieve from the index."""
 
+import marshal
 import os
 import re
 import time
@@ -14,8 +15,11 @@ from contextgate.paths import is_glob
 from contextgate.records.outline import Outline, edition, may_hold_records, outline
 from contextgate.records.patterns import fixed_part
 from contextgate.workflow.hooks.memory import Checkout
-from contextgate.workflow.hooks.sieve import FEWEST_LINES, Sieve, stamp_of, subfolders
+from contextgate.workflow.hooks.sieve import FEWEST_LINES, Linked, Sieve, stamp_of, subfolders
 from contextgate.workflow.workspace import Workspace
+
+# Each costs a system call for every event. Past this many, only their folders are watched.
+MAX_WATCHED_RECORDS = 3000
 
 _PARENTS = ["", "doc/", "docs/"]
 _CLOCK_TICK_NS = 10_000_000
@@ -31,7 +35,7 @@ def current_sieve(workspace: Workspace, checkout: Checkout, sieve: Sieve | None)
     if sieve and sieve.edition == version:
         return sieve
     found = outline(workspace.index)
-    watched = sorted({os.fsencode(path) for path in _watched(workspace, found)})
+    watched = b"\0".join(sorted({os.fsencode(path) for path in _watched(workspace, found)}))
     stamp, changed_at = stamp_of(checkout.root, watched, _PARENTS)
     small = [lines for lines in found.removals if lines.fewest < FEWEST_LINES]
     sieve = Sieve(
@@ -41,7 +45,6 @@ def current_sieve(workspace: Workspace, checkout: Checkout, sieve: Sieve | None)
         watched=watched,
         parents=_PARENTS,
         stamp=stamp if changed_at < began else -1,
-        records=[(record.id, record.receipt, record.forbid) for record in found.records],
         places=_places(found),
         citing=found.citing,
         small_removals=_packed(lines.marks for lines in small),
@@ -51,14 +54,15 @@ def current_sieve(workspace: Workspace, checkout: Checkout, sieve: Sieve | None)
     return sieve
 
 
-def _places(found: Outline) -> dict[str, list[tuple[int, list[str]]]]:
+def _places(found: Outline) -> dict[str, bytes]:
     """A glob is filed under its fixed folder, with the plain text that any path that it matches holds."""
     places = defaultdict(list)
-    for number, record in enumerate(found.records):
+    for record in found.records:
         for path in sorted(record.paths):
             fragments = (text.strip("/") for text in _WILDCARD.split(path) if is_glob(path))
-            places[fixed_part(path)].append((number, [text for text in fragments if text]))
-    return dict(places)
+            linked = Linked(record.id, record.receipt, record.file, record.forbid, [*filter(None, fragments)])
+            places[fixed_part(path)].append(tuple(linked))
+    return {path: marshal.dumps(linked) for path, linked in places.items()}
 
 
 def _packed(groups: Iterable[frozenset[int]]) -> bytes:
@@ -66,11 +70,12 @@ def _packed(groups: Iterable[frozenset[int]]) -> bytes:
 
 
 def _watched(workspace: Workspace, found: Outline) -> Iterator[str | Path]:
-    yield from (FILE_NAME, ".adr-dir", *found.files)
+    yield from (FILE_NAME, ".adr-dir")
+    if len(found.files) <= MAX_WATCHED_RECORDS:
+        yield from found.files
     yield from map(fixed_part, workspace.index.config.records.include)
-    for file in found.files:
-        yield from (folder for folder in Path(file).parents if may_hold_records(folder.as_posix()))
-        yield Path(file).parent
+    for folder in map(Path, {file.rpartition("/")[0] for file in found.files}):
+        yield from (folder, *(above for above in folder.parents if may_hold_records(above.as_posix())))
     for parent in _PARENTS:
         for name in subfolders(f"{workspace.root}/{parent}"):
             if may_hold_records(parent + name):
