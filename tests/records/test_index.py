@@ -251,3 +251,12 @@ def test_nothing_is_written_through_a_link_that_leaves(repo, open_index, tmp_pat
     (repo.root / "records").symlink_to(tmp_path)
     with pytest.raises(InvalidInput, match="outside"):
         write_record(open_index(repo), kind="note", title="T")
+
+
+def test_a_failed_look_up_can_skip_the_search_for_a_near_name(indexed):
+    index = indexed({"records/locking.md": "# Locking"})
+    with pytest.raises(NotFound, match="Did you mean"):
+        index.get("records/lokcing")
+    with pytest.raises(NotFound) as raised:
+        index.get("records/lokcing", explain=False)
+    assert "Did you mean" not in str(raised.value)

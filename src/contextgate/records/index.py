@@ -110,10 +110,13 @@ class Index:
         """The record files that cannot be used, and why."""
         return self._ask(lambda snapshot: list(snapshot.problems))
 
-    def get(self, reference: str) -> Record:
-        """The record or commit that any unambiguous spelling names. Raises NotFound."""
+    def get(self, reference: str, *, explain: bool = True) -> Record:
+        """The record or commit that any unambiguous spelling names.
+
+        Raises NotFound. Without `explain`, the error suggests no other name, which is far quicker.
+        """
         name = _text(reference, "reference").strip()[:MAX_PATH]
-        return self._ask(lambda snapshot: snapshot.get(name))
+        return self._ask(lambda snapshot: snapshot.get(name, explain=explain))
 
     def by_path(self, path: str | os.PathLike[str]) -> list[Record]:
         """The records that bind a path, the most specific first."""

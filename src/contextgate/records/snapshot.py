@@ -45,7 +45,7 @@ class Snapshot:
             self._records[position] = self._record(position, decode(content, source))
         return [self._records[position] for position in wanted]
 
-    def get(self, reference: str) -> Record:
+    def get(self, reference: str, *, explain: bool) -> Record:
         found = self.catalog.find(reference)
         if not found and "/" in reference:
             found = self._formerly_at(reference)
@@ -60,7 +60,7 @@ class Snapshot:
             )
         if self.history and (commit := self.history.record(reference)):
             return commit
-        raise self._unknown(reference)
+        raise self._unknown(reference) if explain else NotFound(_no_such(reference))
 
     def links_for(self, paths: list[str], *, informing: bool) -> dict[str, list[Link]]:
         files = {path: self.tree.files_at(path) for path in paths}
@@ -205,7 +205,7 @@ class Snapshot:
                 return NotFound(f"`{reference}` names no usable record. {problem.message}")
         hint = suggest(reference, self.catalog.ids[:2000])
         hint = hint if hint.startswith("Did") else "List them with `contextgate records`."
-        return NotFound(f"No record is called `{one_line(reference)}`.", hint)
+        return NotFound(_no_such(reference), hint)
 
     @cached_property
     def _predecessors(self) -> dict[int, list[int]]:
@@ -214,3 +214,7 @@ class Snapshot:
             for heir in self.catalog.heirs(position):
                 found[heir].append(position)
         return found
+
+
+def _no_such(reference: str) -> str:
+    return f"No record is called `{one_line(reference)}`."
