@@ -130,6 +130,42 @@ def test_a_budget_of_exactly_the_whole_cuts_nothing():
     assert ContextPacket("T", candidates, whole.tokens).render() == whole.render()
 
 
+def test_an_omission_says_what_it_needed_and_what_was_left():
+    [priced] = ContextPacket("T", [item("a", "word " * 300)]).items
+    [cut] = ContextPacket("T", [priced], 100).omitted
+    assert (cut.cause, cut.tokens) == ("budget", priced.tokens)
+    left = 100 - ContextPacket("T", [priced], 100).tokens
+    assert cut.reason == f"over budget: it needs {priced.tokens} tokens, and {left} were left"
+
+
+def test_the_budget_is_spent_to_its_last_token():
+    required = item("r", "word " * 200, summary="gist " * 20, required=True)
+    candidates = [required, item("fits"), item("never", "word " * 900)]
+    roomy = ContextPacket("T", candidates, 2000, count_tokens=len)
+    exact, short = (ContextPacket("T", candidates, roomy.tokens - less, count_tokens=len) for less in (0, 1))
+    assert [(each.source, each.form) for each in exact.items] == [("r", "full"), ("fits", "full")]
+    assert [(each.source, each.form) for each in short.items] == [("r", "summary"), ("fits", "full")]
+
+
+def test_a_required_text_comes_whole_before_any_other():
+    other, required = (item(name, "word " * 200, summary="gist", required=name == "r") for name in "ar")
+    packet = ContextPacket("T", [other, required], 400)
+    assert [(each.source, each.form) for each in packet.items] == [("r", "full"), ("a", "summary")]
+
+
+@pytest.mark.parametrize(("saved", "form"), [(40, "full"), (41, "summary")])
+def test_a_summary_that_saves_little_is_not_used(saved, form):
+    required = item("r", "x" * (100 + saved), summary="x" * 100, required=True)
+    assert [each.form for each in build([required], 1, len).items] == [form]
+
+
+def test_a_pointer_gives_way_when_the_budget_shrinks():
+    packet = ContextPacket("T", [item("a", "word " * 300, title="The title")], 80)
+    assert [cut.pointer for cut in packet.omitted] == [True]
+    packet.token_budget = 30
+    assert '<context-omitted count="1"/>' in packet.render()
+
+
 def test_more_summaries_come_before_longer_texts_and_priority_breaks_ties():
     required = item("r", "word " * 200, summary="gist", required=True)
     low, high = item("a", "word " * 150), item("z", "word " * 150, priority=1)

@@ -63,7 +63,7 @@ class _Planner:
     def least_cost(self) -> int:
         """About what the frame and the required summaries take."""
         required = [item for item in self._shortest if item.required]
-        frame = render(required, [Omission("", "", "note")], show=lambda item: "")
+        frame = render(required, [Omission("", "", "note", cause="budget")], show=lambda item: "")
         return self._count(frame) + sum(map(self._cost, required))
 
     def spend(self, room: int) -> Fit:
@@ -78,11 +78,14 @@ class _Planner:
 
         taken, cut = [], []
         for short, full in zip(self._shortest, self._ranked, strict=True):
-            if short.required or afford(self._cost(short)):
+            cost = self._cost(short)
+            if short.required or afford(cost):
                 taken.append((short, full))
             else:
-                reason = f"over budget: it needs {self._cost(short)} tokens, and {max(room, 0)} were left"
-                cut.append(Omission(short.source, reason, short.kind, short.title))
+                reason = f"over budget: it needs {cost} tokens, and {max(room, 0)} were left"
+                cut.append(
+                    Omission(short.source, reason, short.kind, short.title, cause="budget", tokens=cost)
+                )
 
         cut += [replace(earlier, pointer=False) for earlier in self._omitted]
         for index in [index for index, omission in enumerate(cut) if omission.title][:MAX_POINTERS]:

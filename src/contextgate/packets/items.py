@@ -36,10 +36,16 @@ class ContextItem:
 
 @dataclass(frozen=True)
 class Omission:
-    """A candidate whose content was not delivered. With `pointer`, one line of the packet still names it."""
+    """A candidate whose content was not delivered. With `pointer`, one line of the packet still names it.
+
+    `reason` is for people and `cause` for programs. If the budget cut it, `tokens` is what it needed.
+    """
 
     source: str
     reason: str
     kind: ItemKind
     title: str | None = None
+    _: KW_ONLY
+    cause: Literal["budget", "cap", "unreadable"]
+    tokens: int | None = None
     pointer: bool = False

@@ -62,7 +62,7 @@ def select(
             informing += 1
         else:
             reason = f"{MAX_INFORMING} closer records already inform; this one is {_reason('about', found)}"
-            omitted.append(Omission(record.id, reason, record.kind, one_line(record.title, 120)))
+            omitted.append(Omission(record.id, reason, record.kind, one_line(record.title, 120), cause="cap"))
     for record in named:
         earlier = items.get(record.id)
         reason = earlier.reason if earlier and earlier.required else "asked for by name"

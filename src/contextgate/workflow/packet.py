@@ -82,7 +82,8 @@ def candidates(
     items, omitted = select(links, index.standing(), named, datetime.now(UTC))
     for problem in index.problems():
         logger.warning("A record was left out. %s", problem.message)
-        omitted.append(Omission(problem.file, f"unreadable: {problem.message}", "decision"))
+        reason = f"unreadable: {problem.message}"
+        omitted.append(Omission(problem.file, reason, "decision", cause="unreadable"))
     return items, omitted
 
 
@@ -167,7 +168,8 @@ def _state_items(readings: Mapping[str, Reading]) -> tuple[list[ContextItem], li
         else:
             cause = one_line(f"{type(reading.error).__name__}: {reading.error}")
             logger.warning("The state `%s` was left out: its reader raised %s", name, cause)
-            unread.append(Omission(name, f"its reader raised {cause}", "state", "could not be read"))
+            reason = f"its reader raised {cause}"
+            unread.append(Omission(name, reason, "state", "could not be read", cause="unreadable"))
     return items, unread
 
 
