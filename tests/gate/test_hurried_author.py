@@ -101,6 +101,13 @@ def test_an_invented_id(shop):
     ]
 
 
+def test_no_time_goes_on_suggestions_for_invented_ids(shop, monkeypatch):
+    monkeypatch.delattr("difflib.get_close_matches")
+    shop.write({DB: LOCKED})
+    verdict = shop.check(decisions_consulted=[f"ADR-{number}" for number in range(100, 400)])
+    assert len(findings(verdict, "unknown_record")) == 300
+
+
 @pytest.mark.parametrize(
     ("named", "is_real"),
     [

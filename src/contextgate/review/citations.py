@@ -21,7 +21,7 @@ class Records(Protocol):
     @property
     def root(self) -> Path: ...
 
-    def get(self, reference: str) -> Record: ...
+    def get(self, reference: str, *, explain: bool) -> Record: ...
 
     def problems(self) -> Sequence[Problem]: ...
 
@@ -77,7 +77,8 @@ def cite(text: str, indexes: Iterable[Records]) -> Citation:
     citation = as_written(text)
     for index in indexes:
         try:
-            citation = replace(citation, versions=(*citation.versions, index.get(citation.reference)))
+            record = index.get(citation.reference, explain=False)
+            citation = replace(citation, versions=(*citation.versions, record))
         except (NotFound, InvalidInput) as error:
             citation = replace(citation, candidates=citation.candidates or getattr(error, "candidates", ()))
         if citation.versions and (citation.digest is None or citation.is_current):
