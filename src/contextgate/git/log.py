@@ -1,8 +1,11 @@
 """Reads commits and their patches in bulk, from as much of history as the clone has."""
 
 import os
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
+from operator import itemgetter
 from typing import IO, NamedTuple
 
 from contextgate.errors import GitError
@@ -16,9 +19,11 @@ MAX_PATCH_BYTES = 10_000_000  # of one commit; the rest is not read
 MAX_PATHSPECS = 200
 MAX_FETCHED = 10_000  # blobs
 
-_FORMAT = ("--encoding=UTF-8", "--format=%H %ct %P%x00%B")
+_FORMAT = ("--encoding=UTF-8", "--format=%x00%H %ct %P%n%B")  # so two NULs in a row start a commit
 _MARKER = ("--encoding=UTF-8", "--format=%x01%H")
 _EVERY_COMMIT = ("diff-tree", "--stdin", "--always", "--root", "-r", "--ignore-submodules")
+_FILE_NAMES = sys.getfilesystemencoding(), sys.getfilesystemencodeerrors()
+_status = itemgetter(-1)
 
 
 class Touch(NamedTuple):
@@ -30,14 +35,23 @@ class Touch(NamedTuple):
     new: str
 
 
-class Entry(NamedTuple):
-    """A commit as git has it. A merge touches no files."""
+@dataclass(slots=True)
+class Entry:
+    """A commit as git has it, with a letter in `statuses` for each of its `paths`. A merge has none."""
 
     sha: str
     time: int
     parents: list[str]
     message: str
-    files: list[Touch]
+    paths: list[str]
+    statuses: str
+    _details: list[str]
+
+    @property
+    def files(self) -> list[Touch]:
+        """Made on demand, since the blobs of most commits are never wanted."""
+        details = zip(self.paths, map(str.split, self._details), strict=True)
+        return [Touch(status, path, old, new) for path, (_, _, old, new, status) in details]
 
 
 def ancestors(repository: Repository, tip: str, known: Iterable[str]) -> list[str]:
@@ -68,20 +82,17 @@ def read_entries(repository: Repository, commits: Sequence[str]) -> list[Entry]:
         messages = ("log", "--no-walk=unsorted", "--stdin", "-z", "--no-patch", *_FORMAT)
         with plumbing(repository, *messages, lines=(line.split()[0] for line in commits)) as output:
             data = output.read()
-    return list(_entries(data))
+    return list(map(_entry, data[1:-1].split(b"\0\0"))) if data else []
 
 
-def _entries(data: bytes) -> Iterator[Entry]:
-    fields = iter(os.fsdecode(data).split("\0")[:-1])
-    files: list[Touch] = []
-    for first, second in zip(fields, fields, strict=True):
-        if ":" in first:
-            _, _, old, new, status = first.split()
-            files.append(Touch(status, second, old, new))
-        else:
-            sha, time, *parents = first.split(" ")
-            files = []  # filled in by the fields that follow
-            yield Entry(sha, int(time or 0), list(filter(None, parents)), _readable(second), files)
+def _entry(data: bytes) -> Entry:
+    """From a commit's header and message, and then two fields for each file."""
+    fields = data.decode(*_FILE_NAMES).split("\0")
+    header, _, message = fields[0].partition("\n")
+    sha, time, parents = header.split(" ", 2)
+    details = fields[1::2]
+    statuses = "".join(map(_status, details))
+    return Entry(sha, int(time or 0), parents.split(), _readable(message), fields[2::2], statuses, details)
 
 
 def _readable(message: str) -> str:
@@ -105,9 +116,9 @@ class Patch(NamedTuple):
 
 def fetch_contents(repository: Repository, commits: Sequence[str], wanted: Callable[[str], bool]) -> None:
     """Bring a partial clone both sides of the wanted files in these commits, the smallest commits first."""
-    entries = sorted(read_entries(repository, commits), key=lambda entry: len(entry.files))
-    blobs = [blob for entry in entries for file in entry.files if wanted(file.path) for blob in _blobs(file)]
-    fetch_blobs(repository, blobs[:MAX_FETCHED])
+    entries = sorted(read_entries(repository, commits), key=lambda entry: len(entry.paths))
+    files = (file for entry in entries for file in entry.files if wanted(file.path))
+    fetch_blobs(repository, [blob for file in files for blob in _blobs(file)][:MAX_FETCHED])
 
 
 def read_patches(

@@ -5,8 +5,9 @@ import os
 import sqlite3
 import threading
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,7 +15,7 @@ from contextgate import __version__
 
 T = TypeVar("T")
 
-FORMAT = 4  # raise it when a table, or the meaning of a stored value, changes within a release
+FORMAT = 5  # raise it when a table, or the meaning of a stored value, changes within a release
 BUSY_TIMEOUT_S = 20
 
 _ENTRIES = "CREATE TABLE IF NOT EXISTS entries (space, key, value, checksum, PRIMARY KEY (space, key));"
@@ -158,6 +159,14 @@ def select_in(db: sqlite3.Connection, query: str, values: Iterable[Any], *first:
     for start in range(0, len(listed), 900):
         some = listed[start : start + 900]
         yield from db.execute(query.format(",".join("?" * len(some))), (*first, *some))
+
+
+def insert_rows(db: sqlite3.Connection, table: str, rows: Sequence[Sequence[Any]]) -> None:
+    """Add the rows whose keys are new, many to a statement: after each, a thread has to wait its turn."""
+    for start in range(0, len(rows), 90):
+        some = rows[start : start + 90]
+        values = ",".join([f"({','.join('?' * len(some[0]))})"] * len(some))
+        db.execute(f"INSERT OR IGNORE INTO {table} VALUES {values}", list(chain.from_iterable(some)))
 
 
 def _stored(key: str) -> bytes:

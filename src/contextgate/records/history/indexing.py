@@ -1,13 +1,14 @@
 """Reads commits from git into the cache, each once."""
 
+import json
 import sqlite3
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from posixpath import basename
 
 from contextgate.git.log import BATCH, Entry, ancestors, read_entries
 from contextgate.git.repository import Repository
-from contextgate.records.cache import select_in
+from contextgate.records.cache import insert_rows, select_in
 from contextgate.records.history.messages import MAX_MESSAGE, Sort
 from contextgate.records.history.moves import Move, find_moves
 from contextgate.records.history.progress import Progress
@@ -25,8 +26,9 @@ def index(db: sqlite3.Connection, repository: Repository, era: str, tip: str, kn
     """Store all that `tip` reaches. `known` are commits that are stored already."""
     commits = ancestors(repository, tip, known)
     # Another process, or a run that was interrupted, may have stored some of them.
-    stored = _positions(db, era, commits)
-    commits = [sha for sha in commits if sha not in stored]
+    if db.execute("SELECT 1 FROM commits WHERE era = ?", (era,)).fetchone():
+        stored = _positions(db, era, commits)
+        commits = [sha for sha in commits if sha not in stored]
     progress = Progress("Reading git history", len(commits))
     batches = [commits[start : start + BATCH] for start in range(0, len(commits), BATCH)]
     for entries, moves in _read_ahead(repository, batches):
@@ -60,44 +62,47 @@ def _positions(db: sqlite3.Connection, era: str, commits: Sequence[str]) -> dict
 
 
 def _store(db: sqlite3.Connection, era: str, entries: Sequence[Entry], moves: Sequence[Move]) -> None:
-    described = {entry.sha: _describe(entry) for entry in entries}
-    outside = {parent for entry in entries for parent in entry.parents if parent not in described}
+    batch = {entry.sha for entry in entries}
+    outside = {parent for entry in entries for parent in entry.parents} - batch
+    # Parents are stored first, so unless one of these is there, none of the batch is.
+    eldest = [entry.sha for entry in entries if batch.isdisjoint(entry.parents)]
     with db:
         db.execute("BEGIN IMMEDIATE")
-        positions = _positions(db, era, [*outside, *described])
+        positions = _positions(db, era, [*outside, *(batch if _positions(db, era, eldest) else ())])
         if not outside <= positions.keys():
             raise sqlite3.DatabaseError("index.db has lost commits")
         entries = [entry for entry in entries if entry.sha not in positions]
         [first] = db.execute("SELECT coalesce(max(n), 0) + 1 FROM commits").fetchone()
         numbers = {entry.sha: n for n, entry in enumerate(entries, first)}
-        for entry in entries:
-            after = [positions[parent] + 1 for parent in entry.parents]
-            positions[entry.sha] = max([described[entry.sha][0], *after])
-        rows = [(sha, positions[sha], *described[sha]) for sha in numbers]
-        db.executemany(
-            "INSERT INTO commits VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            ((n, era, *row, checksum(*row)) for n, row in enumerate(rows, first)),
-        )
-        db.executemany(
-            "INSERT OR IGNORE INTO touches VALUES (?, ?, ?)",
-            ((to_column(f.path), numbers[entry.sha], f.status) for entry in entries for f in entry.files),
-        )
-        db.executemany(
-            "INSERT OR IGNORE INTO moves VALUES (?, ?, ?, ?, ?)",
-            (
-                (to_column(new), numbers[sha], to_column(old), to_column(basename(old)), int(is_split))
-                for sha, old, new, is_split in moves
-                if sha in numbers
-            ),
-        )
+        rows = [(numbers[entry.sha], era, *_columns(entry, positions)) for entry in entries]
+        insert_rows(db, "commits", rows)
+        insert_rows(db, "touches", _touches(entries, first))
+        insert_rows(db, "moves", [_move(move, numbers[move.sha]) for move in moves if move.sha in numbers])
 
 
-def _describe(entry: Entry) -> tuple[int, str, str, int, str]:
-    """The columns from `time` on."""
-    is_small = len(entry.files) <= SMALL_COMMIT
+def _columns(entry: Entry, positions: dict[str, int]) -> tuple[int | str, ...]:
+    """Those from `sha` on. The commit's position joins its parents' in `positions`."""
+    position = time = min(max(entry.time, 0), MAX_TIME)
+    for parent in entry.parents:
+        position = max(position, positions[parent] + 1)
+    positions[entry.sha] = position
     sort = classify(entry.message) if len(entry.parents) == 1 else Sort.ROUTINE
-    if sort in (Sort.FIX, Sort.REMOVAL) and not is_small:
+    files = ""
+    if len(entry.paths) <= SMALL_COMMIT:
+        files = to_column("\0".join([entry.statuses, *entry.paths]))
+    elif sort in (Sort.FIX, Sort.REMOVAL):
         sort = Sort.ROUTINE
-    files = to_column("\0".join([f.status + f.path for f in entry.files])) if is_small else ""
-    time = min(max(entry.time, 0), MAX_TIME)
-    return time, " ".join(entry.parents), entry.message[:MAX_MESSAGE], sort.value, files
+    row = entry.sha, position, time, " ".join(entry.parents), entry.message[:MAX_MESSAGE], int(sort), files
+    return *row, checksum(*row)
+
+
+def _touches(entries: Sequence[Entry], first: int) -> list[tuple[str, int, str]]:
+    by_path: dict[str, dict[int, str]] = defaultdict(dict)
+    for n, entry in enumerate(entries, first):
+        for path, status in zip(entry.paths, entry.statuses, strict=True):
+            by_path[path][n] = status
+    return [(to_column(path), first, json.dumps(statuses)) for path, statuses in by_path.items()]
+
+
+def _move(move: Move, n: int) -> tuple[int | str, ...]:
+    return to_column(move.new), n, to_column(move.old), to_column(basename(move.old)), int(move.is_split)

@@ -6,6 +6,7 @@ Git's own detection stops at a missing blob, takes a re-indented file for a new 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from posixpath import basename
 from typing import NamedTuple
 
@@ -48,8 +49,10 @@ class _Case:
 def find_moves(repository: Repository, entries: Iterable[Entry]) -> Iterator[Move]:
     cases = []
     for entry in entries:
-        if added := [file for file in entry.files if file.status == "A"]:
-            sources = [f for f in entry.files if f.status == "D" or (f.status == "M" and is_code(f.path))]
+        if "A" in entry.statuses and entry.statuses.strip("A"):
+            files = entry.files
+            added = [file for file in files if file.status == "A"]
+            sources = [f for f in files if f.status == "D" or (f.status == "M" and is_code(f.path))]
             case = _Case(entry.sha, added, sources)
             yield from _identical(case)
             if case.added and case.sources:
@@ -80,6 +83,8 @@ def _identical(case: _Case) -> list[Move]:
 
 
 def _nearest(path: str, others: Sequence[str]) -> str:
+    if len(others) == 1:
+        return others[0]
     parts = set(path.split("/"))
     return max(
         others[:100], key=lambda old: (basename(old) == basename(path), len(parts & {*old.split("/")}))
@@ -119,15 +124,18 @@ def _shrank(file: Touch, sizes: Mapping[str, int]) -> bool:
 
 def _by_content(case: _Case, contents: Iterator[bytes]) -> Iterator[Move]:
     lost: dict[Touch, set[bytes]] = {}
-    owners: dict[bytes, Touch] = {}
+    owners: dict[bytes, int] = {}
     namesakes = defaultdict(list)
-    for file in case.sources:
-        lost[file] = _lines(next(contents)) - (_lines(next(contents)) if file.status == "M" else set())
-        owners.update(dict.fromkeys(lost[file], file))
+    for number, file in enumerate(case.sources):
+        lost[file] = _lines(next(contents))
+        if file.status == "M":
+            lost[file].difference_update(map(bytes.strip, next(contents).splitlines()))
+        owners.update(zip(lost[file], repeat(number)))
         namesakes[basename(file.path)].append(file)
     for file in case.added:
         lines = _lines(next(contents))
-        likely = [owner for owner, _ in Counter(filter(None, map(owners.get, lines))).most_common(5)]
+        shares = Counter(map(owners.__getitem__, owners.keys() & lines))
+        likely = [case.sources[number] for number in sorted(shares, key=lambda n: (-shares[n], n))[:5]]
         candidates = {old: lost[old] for old in (*namesakes[basename(file.path)][:20], *likely)}
         for old, is_split in _origins(lines, candidates):
             yield Move(case.sha, old.path, file.path, is_split)
@@ -157,16 +165,21 @@ def _is_alike(part: set[bytes], old: set[bytes], new: set[bytes]) -> bool:
     """Half of each file is shared, and in a small one that is more than a licence header and imports."""
     if 2 * _size(part) < max(_size(old), _size(new), 1):
         return False
-    return len(part) > SMALL_FILE or 3 * _telling(part) >= _telling(new - part)
+    return len(part) > SMALL_FILE or _covers(3 * _telling(part), new - part)
 
 
 def _is_mostly(part: set[bytes], whole: set[bytes]) -> bool:
     """Whether the part holds half of the lines that say something."""
-    if 4 * len(part) < len(whole):
+    if len(part) < MIN_SPLIT_LINES or 4 * len(part) < len(whole):
         return False
     shared = _telling(part)
-    return shared >= MIN_SPLIT_LINES and shared >= _telling(whole - part)
+    return shared >= MIN_SPLIT_LINES and _covers(shared, whole - part)
+
+
+def _covers(count: int, lines: set[bytes]) -> bool:
+    """Whether at most so many of the lines say something. Their number alone often settles it."""
+    return count >= len(lines) or count >= _telling(lines)
 
 
 def _telling(lines: Iterable[bytes]) -> int:
-    return len(telling(line.decode(errors="replace") for line in lines))
+    return len(telling(b"\n".join(lines).decode(errors="replace").split("\n")))

@@ -8,7 +8,6 @@ from contextgate.records.history.lines import is_code
 from contextgate.records.history.messages import Sort
 from contextgate.records.history.names import later_names
 from contextgate.records.history.reverts import undone_by
-from contextgate.records.history.store import _touch
 from contextgate.records.history.view import LINKED, HistoryView
 
 
@@ -21,11 +20,10 @@ class RemovedLines(NamedTuple):
 
 def linked_commits(view: HistoryView) -> dict[str, set[str]]:
     """The files that each revert, removal or fix may be linked to, by its id."""
-    store = view._store
+    store = view.store
     latest = defaultdict(list)
-    columns = "position, sha, path, status, sort"
-    for touch in store._rows(_touch, columns, "JOIN touches USING (n) WHERE sort > 0"):
-        is_worth_it = touch.sha in view._standing if touch.sort == Sort.REVERT else is_code(touch.path)
+    for touch in store.notable_touches():
+        is_worth_it = touch.sha in view.standing if touch.sort == Sort.REVERT else is_code(touch.path)
         if is_worth_it and touch.sort in LINKED:
             latest[touch.path, Sort(touch.sort)].append(touch.sha)
     linked = defaultdict(set)
@@ -38,6 +36,6 @@ def linked_commits(view: HistoryView) -> dict[str, set[str]]:
 
 def removed_lines(view: HistoryView, named: Iterable[str]) -> list[RemovedLines]:
     """What reverts took out, and the commits that start with one of the `named` prefixes."""
-    others = [commit for prefix in named for commit in view._starting_with(prefix)]
-    removals = (undone.removal for undone in (*view._undone, *undone_by(view._store, others)))
+    others = [commit for prefix in named for commit in view.starting_with(prefix)]
+    removals = (undone.removal for undone in (*view.undone, *undone_by(view.store, others)))
     return [RemovedLines(one.marks, (len(one.outside_tests or one.marks) + 1) // 2) for one in removals]

@@ -11,7 +11,15 @@ from typing import NamedTuple, TypeVar
 from contextgate.git.repository import Repository
 from contextgate.records.cache import Cache
 from contextgate.records.history.messages import Sort, subject_of
-from contextgate.records.history.tables import SCHEMA, checksum, era_of, from_column, reach_of, to_column
+from contextgate.records.history.tables import (
+    SCHEMA,
+    TOUCHES,
+    checksum,
+    era_of,
+    from_column,
+    reach_of,
+    to_column,
+)
 
 T = TypeVar("T")
 
@@ -94,7 +102,11 @@ class Store:
         return self._commits("")
 
     def touches(self, path: str) -> list[Touch]:
-        return self._rows(_touch, "position, sha, path, status, sort", *_about("touches", "path", path))
+        return self._rows(_touch, "position, sha, path, status, sort", *_about(TOUCHES, "path", path))
+
+    def notable_touches(self) -> list[Touch]:
+        """Those of every commit that is not routine."""
+        return self._rows(_touch, "position, sha, path, status, sort", f"JOIN {TOUCHES} USING (n) WHERE sort")
 
     def moves_from(self, path: str) -> list[Move]:
         return self._moves("old", path)
@@ -155,8 +167,7 @@ def _commit(
 ) -> Commit:
     if stored != checksum(sha, position, time, parents, message, sort, files):
         raise ValueError(f"the row of {sha} has changed")
-    touched = from_column(files).split("\0") if files else ()
-    names = tuple(entry[1:] for entry in touched)
-    added = tuple(entry[1:] for entry in touched if entry[0] == "A")
+    statuses, *names = from_column(files).split("\0")
+    added = tuple(name for name, status in zip(names, statuses, strict=True) if status == "A")
     date = datetime.fromtimestamp(time, UTC)
-    return Commit(position, sha, date, tuple(parents.split()), message, Sort(sort), names, added)
+    return Commit(position, sha, date, tuple(parents.split()), message, Sort(sort), tuple(names), added)

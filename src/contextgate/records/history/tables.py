@@ -14,23 +14,25 @@ from contextgate.git.repository import Repository
 KEPT_TIPS = 64  # commits whose reach is remembered
 
 # `position` is the commit's time, pushed past its parents', so that every clone orders commits alike.
+# `statuses` is a JSON object: the status that each commit of a batch, known by its `n`, gave the path.
 SCHEMA = """
 CREATE TABLE IF NOT EXISTS commits (
     n INTEGER PRIMARY KEY, era, sha, position, time, parents, message, sort, files, checksum,
     UNIQUE (era, sha));
 CREATE INDEX IF NOT EXISTS commits_by_sort ON commits (sort) WHERE sort > 0;
-CREATE TABLE IF NOT EXISTS touches (path, n, status, PRIMARY KEY (path, n)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS touches (path, batch, statuses, PRIMARY KEY (path, batch)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS moves (new, n, old, old_name, is_split, PRIMARY KEY (new, n, old)) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS moves_by_old ON moves (old);
 CREATE INDEX IF NOT EXISTS moves_by_old_name ON moves (old_name);
 CREATE TABLE IF NOT EXISTS tips (era, sha, reach, UNIQUE (era, sha));
 """
+TOUCHES = "(SELECT touches.path, 0 + key AS n, value AS status FROM touches, json_each(statuses))"
 _NUMBER = "SELECT n FROM commits WHERE era = ? AND sha = ?"
 
 
-def checksum(*columns: int | str) -> int:
+def checksum(sha: str, position: int, time: int, parents: str, message: str, sort: int, files: str) -> int:
     """Of a commit's row. SQLite notices damage to its own structure, but not to the values in it."""
-    return zlib.crc32("\0".join(map(str, columns)).encode())
+    return zlib.crc32(f"{sha} {position} {time} {parents} {message} {sort} {files}".encode())
 
 
 def to_column(path: str) -> str:

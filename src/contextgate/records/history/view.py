@@ -52,7 +52,7 @@ class HistoryView:
     """Sees only the commits that its own reaches. Paths are from the root, and a folder's ends in `/`."""
 
     def __init__(self, store: Store) -> None:
-        self._store = store
+        self.store = store
         self._links: dict[str, list[Link]] = {}
 
     def links(self, path: str) -> list[Link]:
@@ -63,7 +63,7 @@ class HistoryView:
 
     def record(self, prefix: str) -> Record | None:
         """Any commit as a record, by its id or the start of it."""
-        commits = self._starting_with(prefix)
+        commits = self.starting_with(prefix)
         if len(commits) > 1:
             ids = tuple(commit.id for commit in commits)
             raise NotFound(f"{prefix} could be any of {', '.join(ids)}.", "Give more of it.", candidates=ids)
@@ -71,30 +71,30 @@ class HistoryView:
 
     def current_names(self, old_path: str) -> list[str]:
         """Where the content is now: the path if it still exists, and what was renamed or split from it."""
-        return names.current_names(self._store, old_path)
+        return names.current_names(self.store, old_path)
 
     def former_names(self, path: str) -> list[str]:
         """The names that a file had, and the files that it was split from, nearest first."""
-        return [] if path.endswith("/") else list(names.former_names(self._store, path))
+        return [] if path.endswith("/") else list(names.former_names(self.store, path))
 
     def added_in(self, path: str) -> Commit | None:
         """The commit that first added the file, under this or a former name."""
-        store = self._store
+        store = self.store
         first = store.commits_of(lambda: [t for t in names.life_of(store, path) if t.status == "A"][:1])
         return first[0][1] if first else None
 
     def last_changed(self, path: str) -> datetime | None:
-        last = self._store.commits_of(lambda: self._store.touches(path)[-1:])
+        last = self.store.commits_of(lambda: self.store.touches(path)[-1:])
         return last[0][1].date if last else None
 
     def gone(self, name: str) -> list[str]:
         """The paths with this base name that were renamed or split, and no longer exist."""
-        moved = dict.fromkeys(move.old for move in self._store.moves_of_name(name))
-        return [path for path in moved if not names.exists(self._store, path)]
+        moved = dict.fromkeys(move.old for move in self.store.moves_of_name(name))
+        return [path for path in moved if not names.exists(self.store, path)]
 
     def small_commits(self, path: str | None = None) -> list[Commit]:
         """The small commits that changed the path under any of its names, or all of them. Newest first."""
-        store = self._store
+        store = self.store
         commits = store.commits(touch.sha for touch in names.life_of(store, path)) if path else store.all()
         return [commit for commit in reversed(commits) if commit.files and commit.parents]
 
@@ -116,36 +116,36 @@ class HistoryView:
         naming = {
             commits[0]: record
             for prefix, record in named.items()
-            if len(commits := self._starting_with(prefix)) == 1
+            if len(commits := self.starting_with(prefix)) == 1
         }
-        others = undone_by(self._store, [commit for commit in naming if commit not in self._reverts])
+        others = undone_by(self.store, [commit for commit in naming if commit not in self._reverts])
         found = [
             self._reintroduction(undone.commit, match, naming.get(undone.commit))
-            for undone in (*reversed(self._undone), *others)
+            for undone in (*reversed(self.undone), *others)
             if (match := undone.match(addition)) and not undone.relands()
         ]
         return sorted(found, key=lambda one: not one.strong)
 
     @cached_property
     def _reverts(self) -> dict[Commit, list[Commit]]:
-        return reverts_and_cancellations(self._store)
+        return reverts_and_cancellations(self.store)
 
     @cached_property
-    def _standing(self) -> dict[str, Commit]:
+    def standing(self) -> dict[str, Commit]:
         return {revert.sha: revert for revert, cancelled in self._reverts.items() if not cancelled}
 
     @cached_property
-    def _undone(self) -> list[Undone]:
-        warn_if_shallow(self._store)
-        return undone_by(self._store, list(self._standing.values()))
+    def undone(self) -> list[Undone]:
+        warn_if_shallow(self.store)
+        return undone_by(self.store, list(self.standing.values()))
 
-    def _starting_with(self, prefix: str) -> list[Commit]:
+    def starting_with(self, prefix: str) -> list[Commit]:
         digits = prefix.strip().lower().removeprefix("commit:")
-        return self._store.starting_with(digits) if _PREFIX.fullmatch(digits) else []
+        return self.store.starting_with(digits) if _PREFIX.fullmatch(digits) else []
 
     def _find_links(self, path: str) -> list[Link]:
-        standing = self._standing
-        chosen = self._store.commits_of(lambda: self._worth_linking(path, standing))
+        standing = self.standing
+        chosen = self.store.commits_of(lambda: self._worth_linking(path, standing))
         records = self._records([commit for _, commit in chosen])
         return [
             Link(record, path, "history", False, _why(touch, path))
@@ -155,7 +155,7 @@ class HistoryView:
     def _worth_linking(self, path: str, standing: Container[str]) -> list[Touch]:
         touches = {
             touch.sha: touch
-            for touch in reversed(names.life_of(self._store, path))
+            for touch in reversed(names.life_of(self.store, path))
             if touch.sort in LINKED
             and (touch.sha in standing if touch.sort == Sort.REVERT else is_code(touch.path))
         }
@@ -165,7 +165,7 @@ class HistoryView:
         return chosen
 
     def _records(self, commits: Sequence[Commit]) -> list[Record]:
-        shown = excerpts(self._store, commits)
+        shown = excerpts(self.store, commits)
         return [_record(commit, shown.get(commit.sha, Excerpt())) for commit in commits]
 
     def _reintroduction(self, commit: Commit, match: Match, naming: Record | None) -> Reintroduction:
