@@ -42,6 +42,18 @@ def test_a_revert_that_was_itself_reverted_is_no_longer_linked(repo, look):
     assert look(repo).links(DB) == []
 
 
+@pytest.mark.parametrize(
+    "subject",
+    ['Revert "Revert "Retry the order write""', 'Reapply "Retry the order write" (#12)'],
+)
+def test_a_rebased_revert_is_taken_back_by_its_subject(repo, look, subject):
+    revert = reverted_retry(repo)
+    repo.commit('Reapply "Something else"')
+    assert ids(look(repo).links(DB)) == [id_of(revert)]
+    repo.commit(f"{subject}\n\nThis reverts commit {'ab' * 20}.", {DB: RETRYING})
+    assert look(repo).links(DB) == []
+
+
 def test_a_view_sees_only_what_its_commit_reaches(repo, look):
     revert = reverted_retry(repo)
     assert look(repo).record(revert)

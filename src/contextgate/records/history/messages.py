@@ -25,6 +25,7 @@ CAUSE = words(r"""
     |(?:leads?|led)\ to|result(?:s|ed)\ in|(?:it|which|that)\ (?:broke|breaks|hid|hides|masked|masks)""")
 _TARGET = re.compile(r"\brevert(?:s|ed|ing)?(?: of)?(?: commit)?:?\s+([0-9a-f]{7,64})\b", re.IGNORECASE)
 _GIT_REVERT = re.compile(r"This reverts commit\s+\w+(?:,\s+reversing\s+changes made to \w+)?\.?")
+_NUMBERS = re.compile(r" \(#\d+\)")
 _NOT_PROSE = re.compile(
     r"""(
         [a-z]+(-[a-z]+)+:\s | (refs?|cc|see|bug|issue|pr):?\s+\S+$ | \(cherry\ picked | conflicts:
@@ -51,6 +52,17 @@ def reason(message: str) -> str:
     if cause and cause.start() > 250 and (stop := text.rfind(". ", 0, cause.start())) > 0:
         return text[stop + 2 :]
     return text
+
+
+def without_number(subject: str) -> str:
+    """A forge adds the pull request's number as it merges."""
+    return _NUMBERS.sub("", subject)
+
+
+def undone_subject(message: str) -> str:
+    """The subject of the revert that this message takes back in git's own words, without numbers."""
+    verb, _, quoted = without_number(subject_of(message)).partition(' "')
+    return f'Revert "{quoted}' if verb == "Reapply" else quoted.removesuffix('"')
 
 
 def reverted_commits(message: str) -> list[str]:

@@ -7,7 +7,7 @@ from functools import cached_property
 from contextgate.git.log import MAX_PATHSPECS, read_patches
 from contextgate.models import FileChange
 from contextgate.records.history.matching import Addition, Match, Removal, match
-from contextgate.records.history.messages import Sort, reverted_commits
+from contextgate.records.history.messages import Sort, reverted_commits, undone_subject, without_number
 from contextgate.records.history.names import later_names
 from contextgate.records.history.removals import removals
 from contextgate.records.history.store import Commit, Store
@@ -71,12 +71,17 @@ def reverts_and_cancellations(store: Store) -> dict[Commit, list[Commit]]:
     """Each revert, oldest first, with the commits that say they revert it in turn."""
     reverts: dict[Commit, list[Commit]] = {}
     by_prefix: dict[str, Commit] = {}
+    by_subject: dict[str, Commit] = {}
     for commit in store.of_sort(Sort.REVERT, Sort.RELAND):
         named = reverted_commits(commit.message)
         targets = [old for sha in named if (old := by_prefix.get(sha[:7])) and old.sha.startswith(sha)]
+        # After a rebase or a squash, the id that it names is gone and only the subject still tells.
+        namesake = by_subject.get(undone_subject(commit.message))
+        if namesake and not targets and commit.sort is Sort.RELAND:
+            targets = [namesake]
         for target in targets:
             reverts[target].append(commit)
         if commit.sort is Sort.REVERT and not (targets and len(targets) == len(named)):
             reverts[commit] = []
-            by_prefix[commit.sha[:7]] = commit
+            by_prefix[commit.sha[:7]] = by_subject[without_number(commit.subject)] = commit
     return reverts

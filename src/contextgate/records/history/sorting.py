@@ -21,31 +21,46 @@ _MAY_UNDO = re.compile(r"revert|back|undo|re-?appl|re-?land")  # most subjects n
 _RELANDS = words(r"re-?(?:appl(?:y|ied)|land(?:ed)?)|un-?revert|undo\ revert")
 _REMOVES = words(r"""
     remov(?:e[sd]?|ing)|drop(?:s|ped)?|delet(?:e[sd]?)|disabl(?:e[sd]?)|stop(?:s|ped)?|do\ not|don'?t|never
-    |no\ longer|get\ rid|turn\ off|(?:rip|take)\ (?:\S+\ ){0,4}out""")
+    |no\ longer|get\ rid|turn\ off|(?:rip|take)\ (?:\S+\ ){0,4}out|undo|roll(?:s|ed)?[ -]?back""")
 _FIXES = words(r"(?:bug|hot)?fix(?:e[sd]|ing)?|avoid(?:s|ed)?|prevent(?:s|ed)?|work\ ?around|guard")
 _REMOVES_OR_FIXES = re.compile(f"{_REMOVES.pattern}|{_FIXES.pattern}", re.VERBOSE)
 _ROUTINE = words(r"""
     typos?|spelling|grammar|wording|docs?|documentation|docstrings?|javadoc|comments?|readme|changelog|links?
     |lint(?:er|ing)?|flake8|flakes|pep8|checkstyle|style|format(?:ting)?|whitespace|indent(?:ation)?|warnings?
-    |unused|dead\ code|obsolete|imports?|bump|deps|clean\ ?up|merge|wip""")
-_SQUASHED = re.compile(r"^(\* | *Revert \"|Squashed commit)", re.MULTILINE)
+    |unused|dead\ code|obsolete|imports?|bump|deps|clean\ ?up|wip
+    |^merge|(?:bad|after)\ merge|merge\ (?:conflicts?|errors?)""")
+# A reason may follow without "because": "Remove the retry, it charged twice", "... (hid a race)".
+_ASIDE = re.compile(r"([,;:] | [-\u2013\u2014]+ | \()(it|it's|they|this|hid|hides|broke|breaks) \w")
+_HARM = words(r"race|deadlocks?|hangs?|crash(?:es)?|leaks?|broke|breaks|slow|unsafe|flaky")
+_SAYS_REVERTS = re.compile(r"(^|(?<=[.!] ))This reverts commit", re.MULTILINE)
+_SQUASHED = re.compile(r"^(\* |[ -]*Revert \"|Squashed commit)", re.MULTILINE)
+_PULL_REQUEST = re.compile(r"\(#\d+\)$")
 
 
 def classify(message: str) -> Sort:
     subject, _, body = message[:MAX_MESSAGE].strip().partition("\n")
-    subject = subject[:300]
-    if _MAY_UNDO.search(subject.lower()) and (sort := _undoing(subject)):
+    subject = subject[:300].lower()
+    if _MAY_UNDO.search(subject) and (sort := _undoing(subject)):
         return sort
-    # A squash lists the messages of a whole branch, where a revert only took back the branch's own work.
-    if "This reverts commit" in body and not _SQUASHED.search(body):
+    if "This reverts commit" in body and _reverts_as_a_whole(subject, body):
         return Sort.REVERT
-    if not _REMOVES_OR_FIXES.search(subject := subject.lower()):
+    if not _REMOVES_OR_FIXES.search(subject):
         return Sort.ROUTINE
-    if not (_explains(body) or CAUSE.search(subject)) or _ROUTINE.search(subject):
+    cause = CAUSE.search(subject) or _ASIDE.search(subject)
+    deed = subject[: cause.end()] if cause else subject  # its reason may well speak of warnings or links
+    if not (cause or (body and _explains(body))) or _ROUTINE.search(deed):
         return Sort.ROUTINE
     if any(_REMOVES.match(rest) for rest in _without_labels(subject)):
         return Sort.REMOVAL
     return Sort.FIX if _FIXES.search(subject) else Sort.ROUTINE
+
+
+def _reverts_as_a_whole(subject: str, body: str) -> bool:
+    """A squash lists the messages of a whole branch, where a revert only took back the branch's own work."""
+    if not (said := _SAYS_REVERTS.search(body)):
+        return False
+    before = body[: said.start()].strip()
+    return not before or not (_SQUASHED.search(before) or _PULL_REQUEST.search(subject))
 
 
 def _without_labels(subject: str) -> list[str]:
@@ -72,4 +87,5 @@ def _explains(body: str) -> bool:
     lines = prose(body)
     if any(line.startswith(("* ", "- ")) for line in lines[:1]):
         return bool(CAUSE.search(" ".join(lines)))
-    return sum(len(line.split()) for line in lines) >= 4
+    text = " ".join(lines)
+    return len(text.split()) >= 4 or bool(CAUSE.search(text) or _HARM.search(text))
