@@ -83,6 +83,26 @@ def test_a_single_line_is_known_in_a_file_that_has_moved_since(repo, look):
     assert strengths(look.reintroduced(repo, {"store.py": PLAIN + line})) == ["error"]
 
 
+def test_a_file_that_is_moved_and_re_indented_as_the_line_returns(repo, look):
+    line = "conn.close_if_unusable_or_obsolete()\n"
+    revert_of(repo, {DB: PLAIN}, {DB: PLAIN + line})
+    moved = "class Store:\n" + textwrap.indent(PLAIN + line, "    ")
+    assert strengths(look.reintroduced(repo, {DB: None, "store.py": moved})) == ["error"]
+
+
+@pytest.mark.parametrize(
+    ("lines", "path", "expected"),
+    [
+        ("lock()\nflush()\n", DB, ["error"]),
+        ("lock()\nflush()\n", "other.py", ["warning"]),
+        ("db.retry = True\ntime.sleep(1)\n", "other.py", ["error"]),
+    ],
+)
+def test_the_whole_of_a_few_short_lines(repo, look, lines, path, expected):
+    revert_of(repo, {DB: PLAIN}, {DB: PLAIN + lines})
+    assert strengths(look.reintroduced(repo, {path: PLAIN + lines})) == expected
+
+
 def test_the_code_counts_without_the_tests_that_went_with_it(repo, look):
     revert_of(repo, {DB: PLAIN}, {DB: RETRYING, "tests/test_db.py": block("test", 40)})
     assert strengths(look.reintroduced(repo, {DB: RETRYING})) == ["error"]
@@ -121,8 +141,9 @@ def test_a_reland_in_history_cancels_the_revert(repo, look):
     assert look.reintroduced(repo, {DB: RETRYING}) == []
 
 
-def test_a_short_line_that_returned_by_chance_cancels_nothing(repo, look):
-    short, long = "flush()\n", "conn.close_if_unusable_or_obsolete()\n"
+@pytest.mark.parametrize("short", ["flush()\n", "conn.reconnect_with_backoff(attempts=3)\n"])
+def test_one_line_of_two_that_returned_cancels_nothing(repo, look, short):
+    long = "conn.close_if_unusable_or_obsolete()\n"
     revert_of(repo, {DB: PLAIN}, {DB: PLAIN + short + long})
     repo.commit("Flush first", {DB: short + PLAIN})
     assert strengths(look.reintroduced(repo, {DB: short + PLAIN + long})) == ["error"]

@@ -7,7 +7,7 @@ line, the less likely it is to be written twice by chance.
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from posixpath import basename
 from typing import NamedTuple, Self
@@ -23,6 +23,7 @@ FEW_LINES = 40
 BLOCK = 120
 SMALL_REMOVAL = 30  # lines; only these are looked for in other words
 SWEEP = 20  # files; a small part of such a revert is seldom what it was about
+MAX_PAIRS = 10_000  # of a deleted and an added file; past this, only the moves that git saw are known
 
 _VERSION_PIN = re.compile(r"[\s-]*(uses:|image:|FROM )")
 
@@ -70,11 +71,27 @@ class Removal:
         return set(map(basename, self.names))
 
 
+def _with_moves(files: list[FileChange]) -> list[FileChange]:
+    """Git misses a move once the file is re-indented or has grown much. Half of its lines still show it."""
+    deleted = [file for file in files if file.status == "deleted"]
+    added = [file for file in files if file.status == "added"]
+    if not 0 < len(deleted) * len(added) <= MAX_PAIRS:
+        return files
+    lost = {file.path: set(_marks(telling(_texts(file.removed)))) for file in deleted}
+    origins = {}
+    for file in added:
+        marks = set(_marks(_texts(file.added)))
+        kept, path = max((len(marks & old) / (len(old) or 1), path) for path, old in lost.items())
+        if kept >= 0.5:
+            origins[file.path] = path
+    return [replace(file, old_path=origins[file.path]) if file.path in origins else file for file in files]
+
+
 class Addition:
     """The lines that a change adds to code."""
 
     def __init__(self, change: Iterable[FileChange]) -> None:
-        self._code = [file for file in change if is_code(file.path)]
+        self._code = _with_moves([file for file in change if is_code(file.path)])
         self.files = sorted((file for file in self._code if file.added), key=lambda file: file.path)
         self.by_name: dict[str, list[FileChange]] = defaultdict(list)
         for file in self.files:
@@ -125,9 +142,9 @@ def match(addition: Addition, removal: Removal, at_home: AtHome) -> Match | None
 
 def _most_of_it(addition: Addition, removal: Removal, shared: set[int], at_home: AtHome) -> Match | None:
     """Half of the removed lines are back, or half of those outside tests."""
+    wholes = (removal.marks, removal.outside_tests)
 
     def is_half(marks: set[int]) -> bool:
-        wholes = (removal.marks, removal.outside_tests)
         return any(2 * len(marks & whole) >= len(whole) > 0 for whole in wholes)
 
     if not (is_half(shared) and is_half(shared := shared & addition.new_marks)):
@@ -135,13 +152,17 @@ def _most_of_it(addition: Addition, removal: Removal, shared: set[int], at_home:
     files = [file for file in addition.files if addition.count(shared, file)]
     file = max(files, key=lambda file: (not is_test(file.path), addition.count(shared, file), at_home(file)))
     lines = addition.lines_with(shared, file)
+    is_several, weight = addition.count(shared, file) > 1, _weight(lines)
+    is_whole_block = is_several and shared >= (removal.outside_tests or removal.marks)
     if homes := [file for file in files if at_home(file)]:
         back = [line for home in homes for line in addition.lines_with(shared, home)]
-        strong = _weight(back + lines) >= SHORT_LINE
-        return _found(file, lines, strong, is_reland=strong or shared >= removal.marks)
-    if _weight(lines) < LONG_LINE:
-        return None
-    return _found(file, lines, addition.count(shared, file) > 1 and _weight(lines) >= FEW_LINES)
+        strong = _weight(back + lines) >= SHORT_LINE or is_whole_block
+        # Bringing one line of two back on purpose does not excuse the other.
+        is_most = any(2 * len(shared & whole) > len(whole) for whole in wholes)
+        return _found(file, lines, strong, is_reland=(strong and is_most) or shared >= removal.marks)
+    if is_whole_block:
+        return _found(file, lines, weight >= SHORT_LINE)
+    return _found(file, lines, is_several and weight >= FEW_LINES) if weight >= LONG_LINE else None
 
 
 def _a_part(addition: Addition, removal: Removal, shared: set[int], at_home: AtHome) -> Match | None:
