@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from contextgate.git import objects
 from contextgate.git.repository import Repository
 from contextgate.models import FileChange, Line
 from contextgate.records.history import indexing, progress
@@ -159,6 +160,36 @@ def test_a_partial_clone_without_its_remote_goes_on_and_says_so(repo, look, capl
     assert "without --filter" in caplog.text
     assert "hid a race" in look(partial).record(revert).summary
     assert cli(partial, "backtest").status == 0
+
+
+def test_a_remote_that_never_answers_is_given_up_on(repo, look, monkeypatch, caplog, tmp_path):
+    reverted_retry(repo)
+    partial = clone(repo, "--filter=blob:none")
+    alive = tmp_path / "alive"
+    os.mkfifo(alive)
+    partial.git("config", "remote.origin.uploadpack", f"exec 9>'{alive}'; sleep 600 #")
+    monkeypatch.setattr(objects, "FETCH_TIMEOUT_S", 1)
+    with os.fdopen(os.open(alive, os.O_RDONLY | os.O_NONBLOCK), "rb") as pipe:
+        assert look(partial).reintroduced(CHANGE, {}) == []
+        os.set_blocking(pipe.fileno(), True)
+        assert pipe.read() == b""  # ends only once nothing that git started is left
+    assert "could not fetch" in caplog.text
+
+
+def test_the_fetch_has_no_terminal_and_can_be_switched_off(repo, look, monkeypatch, tmp_path):
+    reverted_retry(repo)
+    partial = clone(repo, "--filter=blob:none")
+    said = tmp_path / "said"
+    report = f"import os; print(os.getsid(0) == {os.getsid(0)}, repr(os.environ['GIT_ASKPASS']))"
+    partial.git("config", "remote.origin.uploadpack", f"'{sys.executable}' -c \"{report}\" >'{said}' #")
+    monkeypatch.setenv("GIT_ASKPASS", "a-window")
+    monkeypatch.setenv("GIT_NO_LAZY_FETCH", "1")
+    look(partial).reintroduced(CHANGE, {})
+    assert not said.exists()
+    monkeypatch.delenv("GIT_NO_LAZY_FETCH")
+    look.caches[0].file.unlink()
+    look(partial).reintroduced(CHANGE, {})
+    assert said.read_text() == "False ''\n"
 
 
 def test_a_missing_blob_costs_only_its_own_file(repo, look):

@@ -20,6 +20,8 @@ _ISOLATED = {
     "GIT_ALLOW_PROTOCOL": "none",  # the same, for a git that is too old for the line above
     "GIT_FLUSH": "0",
 }
+# No program may ask for a password in a window either.
+_UNATTENDED = {"GIT_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never", "GCM_INTERACTIVE": "never"}
 MAX_BLOB_BYTES = 1_000_000  # a larger file counts as binary
 FETCH_TIMEOUT_S = 60
 
@@ -48,12 +50,15 @@ def blob_sizes(repository: Repository, blobs: Iterable[str]) -> dict[str, int]:
 
 def fetch_blobs(repository: Repository, blobs: Iterable[str]) -> None:
     """Ask a partial clone's remote for those that are missing, in one request. It may fail without a word."""
+    if os.environ.get("GIT_NO_LAZY_FETCH", "").lower() in ("1", "true", "yes", "on"):  # older gits ignore it
+        return
     wanted = set(blobs)
     if missing := wanted - blob_sizes(repository, wanted).keys():
         given = "".join(f"{blob}\n" for blob in missing).encode()
         # Packing is the one command that fetches all it lacks at once, from whichever remote promised it.
         query = ("pack-objects", "--quiet", "--stdout", "--window=0")
-        with suppress(GitError), repository.stream(*query, stdin=given, timeout_s=FETCH_TIMEOUT_S) as pack:
+        packing = repository.stream(*query, stdin=given, env=_UNATTENDED, timeout_s=FETCH_TIMEOUT_S)
+        with suppress(GitError), packing as pack:
             while pack.read(1 << 20):
                 pass
 

@@ -3,11 +3,13 @@
 import fcntl
 import os
 import re
+import signal
 import subprocess
 import tempfile
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -59,12 +61,15 @@ class Repository:
     @contextmanager
     def stream(self, *args: str, stdin: bytes | None = None, env: Mapping[str, str] | None = None,
                ok: tuple[int, ...] = (0,), timeout_s: float = 0) -> Iterator[IO[bytes]]:  # fmt: skip
-        """Git's output as it comes. Leaving before its end stops git."""
+        """Git's output as it comes. Leaving before its end stops git.
+
+        With `timeout_s`, git has no terminal to ask on, and whatever it has started is stopped with it.
+        """
         command = [part for setting in _SETTINGS for part in ("-c", setting)] + list(args)
         with tempfile.TemporaryFile() as given:
             given.write(stdin or b"")
             given.seek(0)
-            handle = self._start(command, given, _ENVIRONMENT | dict(env or {}))
+            handle = self._start(command, given, _ENVIRONMENT | dict(env or {}), detached=bool(timeout_s))
         process: subprocess.Popen[bytes] = handle.proc
         assert process.stdout is not None
         assert process.stderr is not None
@@ -72,7 +77,8 @@ class Repository:
         said: list[bytes] = []
         listener = threading.Thread(target=_listen, args=(process.stderr, said), daemon=True)
         listener.start()
-        timer = threading.Timer(timeout_s, process.kill)
+        stop = partial(_kill_group, process.pid) if timeout_s else process.kill
+        timer = threading.Timer(timeout_s, stop)
         if timeout_s:
             timer.start()
         finished = False
@@ -81,7 +87,7 @@ class Repository:
             finished = not process.stdout.read(1)
         finally:
             if not finished:
-                process.kill()
+                stop()
             process.stdout.close()
             process.wait()
             timer.cancel()
@@ -133,7 +139,7 @@ class Repository:
         """Whether it was cloned with a filter, so that git fetches objects when it first needs them."""
         return bool(_PARTIAL.search(_read(self.common_dir / "config")))
 
-    def _start(self, command: list[str], stdin: IO[bytes], env: Mapping[str, str]) -> Any:
+    def _start(self, command: list[str], stdin: IO[bytes], env: Mapping[str, str], *, detached: bool) -> Any:
         # GitPython can add variables but not remove them; env(1) can.
         unset = [
             part for name in _INHERITED if name in os.environ and name not in env for part in ("-u", name)
@@ -146,9 +152,20 @@ class Repository:
         try:
             program = Git.GIT_PYTHON_GIT_EXECUTABLE or "git"
             runner: Any = Git(self.root)
-            return runner.execute([*prefix, program, *command], as_process=True, istream=stdin, env=env)
+            return runner.execute(
+                [*prefix, program, *command],
+                as_process=True,
+                istream=stdin,
+                env=env,
+                start_new_session=detached,
+            )
         except (GitCommandNotFound, OSError) as error:
             raise GitError(f"Git could not be started: {one_line(str(error))}", "Install git.") from None
+
+
+def _kill_group(leader: int) -> None:
+    with suppress(OSError):  # they have all ended
+        os.killpg(leader, signal.SIGKILL)
 
 
 def _widen(pipe: IO[bytes]) -> None:
