@@ -11,6 +11,7 @@ from pydantic import SecretStr
 
 from contextgate import (
     Absent,
+    InvalidCall,
     InvalidInput,
     KeyConflict,
     Landed,
@@ -327,3 +328,80 @@ def test_the_async_path_does_no_journal_work_on_the_loop(open_shop):
         event.remove(Engine, "before_cursor_execute", note)
     assert threads
     assert threading.current_thread() not in threads
+
+
+def test_a_dry_run_sees_a_key_in_doubt_and_a_lock_that_is_held(shop, call):
+    @shop.project.action(key="wire:{id}", lock="bank", timing=QUICK)
+    def wire(id: int, amount: int = 1):
+        seen_inside.append(run.call("wire", {"id": id}, dry_run=True).error.code)
+        raise TimeoutError
+
+    seen_inside = []
+    with shop.project.run("T") as run:
+        call(run, "wire", {"id": 1})
+        before = shop.project.ledger.entries()
+        for arguments, code in [
+            ({"id": 1}, "outcome_unknown"),
+            ({"id": 2}, "in_progress"),
+            ({"id": 1, "amount": 2}, "key_conflict"),
+        ]:
+            assert call(run, "wire", arguments, dry_run=True).error.code == code
+        assert shop.project.ledger.entries() == before
+    assert seen_inside == ["in_progress"]
+
+
+def test_outside_a_run_there_is_no_plan_to_go_stale_and_a_warning_says_so(shop, caplog):
+    migrate = shop.project.action(key="{table}", name="migrate", depends_on=["schema"])(lambda table: table)
+    assert migrate("a") == "a"
+    assert "`depends_on` (schema) is not checked" in caplog.text
+    with shop.project.run("T"), pytest.raises(StaleState):
+        migrate("b")
+
+
+def test_secrets_in_a_key_are_told_apart_and_not_shown(shop):
+    @shop.project.action(key="revoke:{token}", fingerprint=[])
+    def revoke(token: SecretStr):
+        revoked.append(token.get_secret_value())
+
+    revoked = []
+    for token in ("first-token", "second-token", "first-token"):
+        revoke(token)
+    assert revoked == ["first-token", "second-token"]
+    assert not any("token" in entry.key for entry in shop.project.ledger.entries().entries)
+
+
+def test_a_template_can_index_as_format_does(shop):
+    ship = shop.project.action(key="{order[lines][0].id:03d}", name="ship")(lambda order: None)
+    ship({"lines": [{"id": 7}]})
+    assert shop.project.ledger.seen("007")
+    with pytest.raises(InvalidCall, match="lacks"):
+        ship({"lines": []})
+    with pytest.raises(InvalidInput, match="cannot spell"):
+        ship({"lines": [{"id": "x"}]})
+
+
+def test_a_method_can_be_an_action(shop):
+    class Mailer:
+        @shop.project.action(key="mail:{to}")
+        def send(self, to: str):
+            sent.append((self, to))
+
+    sent, mailer = [], Mailer()
+    mailer.send("ann")
+    mailer.send("ann")
+    with shop.project.run("T") as run:
+        (schema,) = [tool for tool in run.tools() if tool["name"] == "send"]
+        assert list(schema["parameters"]["properties"]) == ["to"]
+        assert run.call("send", {"to": "bo"}, inject={"self": mailer}).ok
+    assert sent == [(mailer, "ann"), (mailer, "bo")]
+
+
+@pytest.mark.parametrize("option", ["depends_on", "fingerprint", "inject"])
+def test_a_list_of_names_must_be_one(shop, option):
+    with pytest.raises(InvalidInput, match=f"`{option}` is 3"):
+        shop.project.action(key="{a}", name="it", **{option: 3})(lambda a: None)
+
+
+def test_usage_takes_amounts_as_providers_give_them(shop):
+    totals = shop.project.run("T").usage(5, None, cached_tokens=None, cost=Decimal("0.25"))
+    assert (totals.tokens, totals.cached_tokens, totals.cost) == (5, 0, 0.25)

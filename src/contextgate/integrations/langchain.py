@@ -98,7 +98,7 @@ class Guard(BaseGuard, AgentMiddleware[Any, Any, Any]):
                 self._bridge.run.usage(
                     used["input_tokens"],
                     used["output_tokens"],
-                    cached_tokens=used.get("input_token_details", {}).get("cache_read") or 0,
+                    cached_tokens=used.get("input_token_details", {}).get("cache_read"),
                     model=message.response_metadata.get("model_name"),
                 )
 

@@ -233,7 +233,7 @@ class _Hooks(agents.AgentHooks[Any]):
         await self.bridge.run.ausage(
             used.input_tokens,
             used.output_tokens,
-            cached_tokens=used.input_tokens_details.cached_tokens or 0,
+            cached_tokens=used.input_tokens_details.cached_tokens,
             model=agent.model if isinstance(agent.model, str) else None,
         )
         await self._own.on_llm_end(context, agent, response)

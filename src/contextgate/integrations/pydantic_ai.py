@@ -84,7 +84,7 @@ class Guard(BaseGuard, AbstractCapability[Any]):
             used.input_tokens,
             used.output_tokens,
             cached_tokens=used.cache_read_tokens,
-            cost=float(used.cost or 0),
+            cost=used.cost,
             model=response.model_name,
         )
         return response

@@ -118,22 +118,6 @@ class Approvals:
             )
         return self._logged(_approval(row))
 
-    def _standing(self, binding: str) -> Approval | None:
-        """The request that is open, or the answer that holds, for this exact call."""
-        return next(iter(self._find(approvals.c.binding == binding, _state() != "expired", limit=1)), None)
-
-    def _request(self, binding: str, arguments: Mapping[str, Any], **columns: str | None) -> Approval:
-        """Ask for an approval. Callers that race derive the same id, so they make one request."""
-        expired = self._find(approvals.c.binding == binding, _state() == "expired", limit=1)
-        id = hashlib.sha256(f"{binding}{expired[0].id if expired else ''}".encode()).hexdigest()[:16]
-        row = {name: text and one_line(text, 2000) for name, text in columns.items()}
-        row.update(id=id, binding=binding, answer="pending", arguments=json.dumps(redact(arguments)))
-        with self._database.write() as connection:
-            dialect = postgresql if connection.dialect.name == "postgresql" else sqlite
-            add = dialect.insert(approvals).values(requested_at=time.time(), **row).on_conflict_do_nothing()
-            is_new = connection.scalar(add.returning(approvals.c.id))
-        return self._logged(self.get(id)) if is_new else self.get(id)
-
     def _prune(self, before: datetime) -> int:
         """Delete the approvals that had expired by then. Gives how many."""
         old = approvals.delete().where(approvals.c.expires_at < min(before.timestamp(), time.time()))
@@ -167,6 +151,32 @@ class Approvals:
         if state not in get_args(State):
             raise InvalidInput(f"{state!r:.80} is not a state.", suggest(str(state), get_args(State)))
         return self._find(_state() == state, limit=limit)
+
+
+class Requests(Approvals):
+    """The side of approvals that is not for users: a call asks, and upkeep forgets."""
+
+    def standing(self, binding: str) -> Approval | None:
+        """The request that is open, or the answer that holds, for this exact call."""
+        return next(iter(self._find(approvals.c.binding == binding, _state() != "expired", limit=1)), None)
+
+    def ask(self, binding: str, arguments: Mapping[str, Any], **columns: str | None) -> Approval:
+        """Ask for an approval. Callers that race derive the same id, so they make one request."""
+        expired = self._find(approvals.c.binding == binding, _state() == "expired", limit=1)
+        id = hashlib.sha256(f"{binding}{expired[0].id if expired else ''}".encode()).hexdigest()[:16]
+        row = {name: text and one_line(text, 2000) for name, text in columns.items()}
+        row.update(id=id, binding=binding, answer="pending", arguments=json.dumps(redact(arguments)))
+        with self._database.write() as connection:
+            dialect = postgresql if connection.dialect.name == "postgresql" else sqlite
+            add = dialect.insert(approvals).values(requested_at=time.time(), **row).on_conflict_do_nothing()
+            is_new = connection.scalar(add.returning(approvals.c.id))
+        return self._logged(self.get(id)) if is_new else self.get(id)
+
+    def prune(self, before: datetime) -> int:
+        """Delete the approvals that had expired by then. Gives how many."""
+        old = approvals.delete().where(approvals.c.expires_at < min(before.timestamp(), time.time()))
+        with self._database.write() as connection:
+            return connection.execute(old).rowcount
 
 
 def _state() -> ColumnElement[str]:

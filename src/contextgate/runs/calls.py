@@ -6,6 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from contextgate.actions.call import Call
+from contextgate.actions.preview import would_replay
 from contextgate.actions.runners import OnLoop, Runner, run_blocking
 from contextgate.errors import (
     InvalidCall,
@@ -27,6 +28,7 @@ from contextgate.runs.signatures import parse_arguments
 from contextgate.runs.templates import ByName
 from contextgate.runs.timeouts import Body, TimedOut, within
 from contextgate.runs.tools import Action, Tool
+from contextgate.workflow.workspace import logger
 
 if TYPE_CHECKING:
     from contextgate.runs.toolbox import Toolbox
@@ -88,8 +90,8 @@ class ToolCall:
             values, named = self._prepare(tool, given, self._with_run(tool, injected))
             if not isinstance(tool, Action):
                 return await self._clear(runner, None, values, writes=False)
-            key = tool.key(named)
-            if await runner.store(self._workspace.ledger._replay, key, tool.identity(values), None):
+            key, lock = tool.key(named), tool.lock(named) if tool.lock else None
+            if await runner.store(would_replay, self._workspace.ledger, key, tool.identity(values), lock):
                 self._report.replayed = True
                 return None
             await self._clear_to_write(runner, tool, key, values)
@@ -216,6 +218,13 @@ class ToolCall:
         key = action.key(named)
         self._report.lock = action.lock(named) if action.lock else None
         await self._clear_if_new(runner, action, key, values)
+        if action.depends_on and not self._run:
+            logger.warning(
+                "`%s` was called outside a run, so its `depends_on` (%s) is not checked. "
+                "Make an agent's calls inside `project.run`, or from a thread with `run.call`.",
+                self._name,
+                listed(action.depends_on),
+            )
 
         def ask(role: str, **more: Any) -> Any:
             return _started(runner, self._check(runner, action.checks.get(role), {**named, **more}))

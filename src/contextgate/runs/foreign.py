@@ -11,7 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 from contextgate.documents import MAX_DEPTH
 from contextgate.errors import InvalidCall, InvalidInput
 from contextgate.runs.templates import require_known
-from contextgate.runs.tools import Action, Text
+from contextgate.runs.tools import Action, Text, one_or_more
 from contextgate.schemas import Schema
 
 ActionOptions = Text | Mapping[str, Any]
@@ -43,7 +43,7 @@ class ForeignAction(Action):
         names = [each for each in schema.get("properties", {}) if _is_parameter(each)]
         parameters = [inspect.Parameter(each, inspect.Parameter.KEYWORD_ONLY) for each in names]
         stand_in.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        not_applied_on = (ArgumentsRejected, *options.get("not_applied_on", ()))
+        not_applied_on = (ArgumentsRejected, *one_or_more(options.get("not_applied_on", ())))
         super().__init__(stand_in, name, **{**options, "not_applied_on": not_applied_on})
         self._required = schema.get("required", ())
         self._matches_all = options.get("fingerprint") is None

@@ -8,7 +8,7 @@ from contextgate.actions.runners import Runner
 from contextgate.actions.values import Arguments
 from contextgate.conversation import compact_error
 from contextgate.errors import ApprovalDenied, ApprovalPending, InvalidInput, RuleViolation, StaleState
-from contextgate.journal.approvals import Approval, Approvals
+from contextgate.journal.approvals import Approval, Approvals, Requests
 from contextgate.models import Record
 from contextgate.runs import rules
 from contextgate.runs.core import RunCore, glimpse
@@ -73,17 +73,17 @@ def require_approval(
     consult: Consult | None = None,
 ) -> str:
     """Give the id of the approval that covers this call. Without a key, it is bound to the task."""
-    approvals = Approvals(workspace.database)
+    approvals = Requests(workspace.database)
     task_id, run_id = (run.task_id, run.id) if run else (None, None)
     binding = Arguments.of({"tool": tool, "key": key or [task_id], "arguments": values}).fingerprint
     rule = ", ".join(record.id for record in wanted_by)
     needs = f"This call to `{tool}` needs a person's approval under {rule}: {rules.describe(wanted_by[0])}"
-    approval = approvals._standing(binding)
+    approval = approvals.standing(binding)
     if approval is None:
         if not ask:
             raise ApprovalPending(needs, "A real call would ask for it.", id="")
         columns = {"tool": tool, "key": key, "rule": rule, "task_id": task_id, "run_id": run_id}
-        approval = approvals._request(binding, plain(values), **columns)
+        approval = approvals.ask(binding, plain(values), **columns)
     if consult and (answer := consult(approval)):
         approval = record_answer(approvals, approval, answer)
     if approval.state == "denied":

@@ -57,10 +57,8 @@ class Meter:
         return tool in errors
 
     def spend(self, tokens: int, cached_tokens: int, cost: float) -> Totals:
-        with self._runs.spending(self._ids, tokens=tokens, cached_tokens=cached_tokens, cost=cost) as (
-            totals,
-            _,
-        ):
+        spending = self._runs.spending(self._ids, tokens=tokens, cached_tokens=cached_tokens, cost=cost)
+        with spending as (totals, _):
             return totals[-1]
 
     def timeout(self, turn: OpenTurn | None) -> tuple[str, float] | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
+from decimal import Decimal
 from functools import partial
 from typing import Any, Self
 
@@ -106,7 +107,7 @@ class Run:
 
     def permits(self, tool: str) -> bool:
         """Whether the role's `tools` allow this name."""
-        return self._core.permit.has_tool(tool)
+        return isinstance(tool, str) and self._core.permit.has_tool(tool)
 
     def turn(self) -> Turn:
         """A block for one exchange with the model. It raises LimitExceeded once the run may not go on."""
@@ -174,33 +175,34 @@ class Run:
 
     def usage(
         self,
-        input_tokens: int = 0,
-        output_tokens: int = 0,
+        input_tokens: int | None = None,
+        output_tokens: int | None = None,
         *,
-        cached_tokens: int = 0,
-        cost: float = 0,
+        cached_tokens: int | None = None,
+        cost: float | Decimal | None = None,
         model: str | None = None,
     ) -> Totals:
         """Record one model request, and give the totals so far. `cached_tokens` is part of `input_tokens`."""
-        used = {"input_tokens": input_tokens, "output_tokens": output_tokens, "cached_tokens": cached_tokens}
-        for name, amount in (used | {"cost": cost}).items():
-            _require_amount(name, amount)
-        core, tokens = self._core, input_tokens + output_tokens
-        if not (tokens or cached_tokens or cost):
+        used = _amounts(
+            input_tokens=input_tokens, output_tokens=output_tokens, cached_tokens=cached_tokens, cost=cost
+        )
+        core = self._core
+        if not any(used.values()):
             return core.totals()
         core.start()
-        totals = core.meter.spend(tokens=tokens, cached_tokens=cached_tokens, cost=cost)
-        summary = f"{input_tokens} tokens in ({cached_tokens} cached), {output_tokens} out, cost {cost:g}"
-        core.log("usage", used | {"cost": cost, "model": model and str(model)}, summary=summary)
+        tokens = used["input_tokens"] + used["output_tokens"]
+        totals = core.meter.spend(tokens, used["cached_tokens"], used["cost"])
+        summary = "{input_tokens} tokens in ({cached_tokens} cached), {output_tokens} out, cost {cost:g}"
+        core.log("usage", used | {"model": model and str(model)}, summary=summary.format_map(used))
         return totals
 
     async def ausage(
         self,
-        input_tokens: int = 0,
-        output_tokens: int = 0,
+        input_tokens: int | None = None,
+        output_tokens: int | None = None,
         *,
-        cached_tokens: int = 0,
-        cost: float = 0,
+        cached_tokens: int | None = None,
+        cost: float | Decimal | None = None,
         model: str | None = None,
     ) -> Totals:
         """Like `usage`, off the event loop."""
@@ -279,8 +281,13 @@ class Run:
             logger.warning("The end of run %s was not logged. %s", self.id, failure)
 
 
-def _require_amount(name: str, amount: object) -> None:
-    kinds = (int, float) if name == "cost" else (int,)
-    if not (isinstance(amount, int | float) and type(amount) in kinds and 0 <= amount < 1e15):
-        kind = "a number" if name == "cost" else "a whole number"
-        raise InvalidInput(f"`{name}` is {amount!r:.80}.", f"Give {kind} of 0 or more.")
+def _amounts(**given: Any) -> dict[str, Any]:
+    """Providers give None for what they did not count, and price lists give Decimals."""
+    amounts = {}
+    for name, value in given.items():
+        amount = 0 if value is None else float(value) if isinstance(value, Decimal) else value
+        kinds, kind = ((int, float), "a number") if name == "cost" else ((int,), "a whole number")
+        if type(amount) not in kinds or not 0 <= amount < 1e15:
+            raise InvalidInput(f"`{name}` is {value!r:.80}.", f"Give {kind} of 0 or more.")
+        amounts[name] = amount
+    return amounts

@@ -23,6 +23,8 @@ class Signature:
     def __init__(self, function: Callable[..., Any], name: str, inject: Collection[str]) -> None:
         self._name = name
         self._whole = inspect.signature(function)
+        if next(iter(self._whole.parameters), None) == "self":  # a method, decorated in its class
+            inject = dict.fromkeys(["self", *inject])
         for each in inject:
             require_known(each, self._whole.parameters, f"`inject` of `{name}`")
         self.injected = tuple(inject)

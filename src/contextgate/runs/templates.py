@@ -2,15 +2,19 @@
 
 import inspect
 import json
+import re
 from collections.abc import Callable, Collection, Mapping
 from string import Formatter
 from typing import Any
 
+from pydantic import SecretBytes, SecretStr
 from pydantic_core import to_jsonable_python
 
+from contextgate.actions.values import Arguments
 from contextgate.errors import InvalidCall, InvalidInput, suggest
 
 RUN_NAMES = ("task_id", "run_id")
+_STEP = re.compile(r"[.\[]")  # both `order.id` and `order[id]`
 
 
 class ByName:
@@ -51,7 +55,7 @@ class Template:
             self._pieces = list(Formatter().parse(source)) if isinstance(source, str) else []
         except ValueError as error:
             raise InvalidInput(f"{label} is {source!r}: {error}.", "Write it like `refund:{id}`.") from None
-        self._fields = [field.partition(".")[0] for _, field, _, _ in self._pieces if field is not None]
+        self._fields = [_STEP.split(field)[0] for _, field, _, _ in self._pieces if field is not None]
         for name in self._fields:
             require_known(name, known, label)
         self.names = self._function.names if self._function else self._fields
@@ -66,19 +70,24 @@ class Template:
 
     def _fill(self, values: Mapping[str, Any]) -> str:
         return "".join(
-            literal + ("" if field is None else _spelled(self._look_up(field, values), spec))
+            literal + ("" if field is None else self._field(field, spec, values))
             for literal, field, spec, _ in self._pieces
         )
 
-    def _look_up(self, field: str, value: Any) -> Any:
+    def _field(self, field: str, spec: str | None, value: Any) -> str:
         try:
-            for part in field.split("."):
-                value = value[part] if isinstance(value, Mapping) else getattr(value, part)
-        except (KeyError, AttributeError):
+            for part in _STEP.split(field.replace("]", "")):
+                value = _inside(value, part)
+        except (LookupError, AttributeError):
             raise InvalidCall(
                 f"{self._label} needs `{field}`, which this call lacks.", "Supply it."
             ) from None
-        return value
+        try:
+            return format(value, spec) if spec else _spelled(value)
+        except (ValueError, TypeError) as error:
+            raise InvalidInput(
+                f"{self._label} cannot spell `{field}`: {error}.", "Correct the template, or give a function."
+            ) from None
 
 
 def require_known(name: str, known: Collection[str], label: str) -> None:
@@ -92,9 +101,15 @@ def _require_run(names: Collection[str], available: Collection[str], label: str)
             raise InvalidInput(f"{label} uses `{name}`, but no run is open.", "Call it inside `project.run`.")
 
 
-def _spelled(value: Any, spec: str | None) -> str:
+def _inside(value: Any, part: str) -> Any:
+    if isinstance(value, list | tuple) and part.isdecimal():
+        return value[int(part)]
+    return value[part] if isinstance(value, Mapping) else getattr(value, part)
+
+
+def _spelled(value: Any) -> str:
     """Equal values must give equal keys in every process, which `str` does not promise."""
-    if spec:
-        return format(value, spec)
+    if isinstance(value, SecretStr | SecretBytes):  # as text, all secrets are the same row of stars
+        return Arguments.of(value).fingerprint[:32]
     plain = to_jsonable_python(sorted(value, key=repr) if isinstance(value, set | frozenset) else value)
     return json.dumps(plain, sort_keys=True) if isinstance(plain, dict | list) else str(plain)

@@ -37,7 +37,7 @@ class Tool:
         self.name = name
         self.writes = writes
         self.is_async = inspect.iscoroutinefunction(function)
-        self.signature = Signature(function, name, _names(inject))
+        self.signature = Signature(function, name, _names(inject, "inject"))
         self.templates_need_injected = False
         self.resource = None if resource is None else self._template(resource, "resource")
 
@@ -99,12 +99,12 @@ class Action(Tool):
         self.lock = None if lock is None else self._template(lock, "lock")
         checks = {"precondition": precondition, "postcondition": postcondition, "reconcile": reconcile}
         self.checks = {role: self._check(check, role) for role, check in checks.items() if check is not None}
-        self.depends_on = _names(depends_on)
-        self.fingerprint = arguments if fingerprint is None else _names(fingerprint)
+        self.depends_on = _names(depends_on, "depends_on")
+        self.fingerprint = arguments if fingerprint is None else _names(fingerprint, "fingerprint")
         for each in self.fingerprint:
             require_known(each, arguments, f"The fingerprint of `{name}`")
         self.options = {
-            "not_applied_on": not_applied_on,
+            "not_applied_on": one_or_more(not_applied_on),
             "provider_deduplicates": provider_deduplicates,
             "timing": timing or Timing(),
         }
@@ -134,5 +134,12 @@ def require_format(format: object) -> None:
         raise InvalidInput(f"{format!r:.80} is not a tool format.", suggest(str(format), get_args(Format)))
 
 
-def _names(names: Iterable[str]) -> tuple[str, ...]:
-    return (names,) if isinstance(names, str) else tuple(names)
+def one_or_more(given: Any) -> tuple[Any, ...]:
+    return tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)
+
+
+def _names(given: Iterable[str], option: str) -> tuple[str, ...]:
+    names = one_or_more(given)
+    if not all(isinstance(name, str) for name in names):
+        raise InvalidInput(f"`{option}` is {given!r:.80}.", "Give a list of names.")
+    return names
