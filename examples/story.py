@@ -3,6 +3,7 @@
 `python examples/story.py FOLDER` builds it, to try the commands on.
 """
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -94,10 +95,13 @@ Do not retry the order write. Make writers take turns with a lock.
 """
 
 
-def git(root: Path, *arguments: str) -> str:
-    who = ["-c", "user.name=Demo", "-c", "user.email=demo@example.com", "-c", "commit.gpgsign=false"]
-    command = ["git", *who, "-c", "core.hooksPath=/dev/null", *arguments]
-    return subprocess.run(command, cwd=root, check=True, capture_output=True, text=True).stdout.strip()
+def git(root: Path, *arguments: str, day: str | None = None) -> str:
+    """Run git as a fixed author. With a `day`, a commit gets the same id on every machine."""
+    author = {"NAME": "Demo", "EMAIL": "demo@example.com"} | ({"DATE": f"{day}T12:00:00Z"} if day else {})
+    who = {f"GIT_{role}_{key}": value for role in ("AUTHOR", "COMMITTER") for key, value in author.items()}
+    command = ["git", "-c", "commit.gpgsign=false", "-c", "core.hooksPath=/dev/null", *arguments]
+    done = subprocess.run(command, cwd=root, env=os.environ | who, check=True, capture_output=True, text=True)
+    return done.stdout.strip()
 
 
 def write(root: Path, files: dict[str, str]) -> None:
@@ -106,10 +110,10 @@ def write(root: Path, files: dict[str, str]) -> None:
         (root / name).write_text(text)
 
 
-def commit(root: Path, message: str, files: dict[str, str]) -> str:
+def commit(root: Path, message: str, files: dict[str, str], day: str | None = None) -> str:
     write(root, files)
     git(root, "add", "--all")
-    git(root, "commit", "--message", message)
+    git(root, "commit", "--message", message, day=day)
     return git(root, "rev-parse", "HEAD")
 
 
@@ -124,12 +128,12 @@ def build(root: Path) -> Path:
     if any(root.iterdir()):
         raise SystemExit(f"{root} is not empty. Name a new folder.")
     git(root, "init", "--initial-branch=main")
-    commit(root, "Add orders", {DB: ORIGINAL, TEST: TESTS, ".gitignore": "__pycache__/\n"})
-    retry = commit(root, "Retry the order write", {DB: WITH_RETRY})
+    commit(root, "Add orders", {DB: ORIGINAL, TEST: TESTS, ".gitignore": "__pycache__/\n"}, "2025-01-13")
+    retry = commit(root, "Retry the order write", {DB: WITH_RETRY}, "2025-03-03")
     reason = "The retry hid a race between two writers, and items were billed twice."
     message = f'Revert "Retry the order write"\n\nThis reverts commit {retry}.\n\n{reason}'
-    commit(root, message, {DB: ORIGINAL})
-    commit(root, "Record the decision on order writes", {"records/ADR-0007.md": DECISION})
+    commit(root, message, {DB: ORIGINAL}, "2025-03-10")
+    commit(root, "Record the decision on order writes", {"records/ADR-0007.md": DECISION}, "2025-03-11")
     return root
 
 
