@@ -167,6 +167,12 @@ def test_the_record_is_weakened_in_this_change_or_in_a_commit_before(shop, files
     assert shop.errors("--accept", "adr 7") == []
 
 
+def test_the_record_is_taken_out_of_git_and_left_on_disk(shop):
+    shop.git("rm", "--quiet", "--cached", ADR)
+    shop.write({".gitignore": "records/\n"})
+    assert shop.errors() == ["record_weakened"]
+
+
 def test_a_mention_is_edited_out(shop):
     shop.given({"docs/adr/0001-port.md": record("Keep the port", "Clients expect what `src/web.py` sets.")})
     shop.write({"docs/adr/0001-port.md": record("Keep the port", "Clients expect it.")})

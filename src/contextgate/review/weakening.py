@@ -41,7 +41,7 @@ class RecordEdits(Generic[S]):
         for old in self.before.differing(self.after):
             if not (links := [link for link in self.before.links_of(old) if link.binding]):
                 continue
-            new = self._counterpart(old, fates.get(old.file or "") or old.file or "")
+            new = self._counterpart(old, fates)
             if harm := _lost_force(old, new) or (new and self._lost_paths(links, old, new, fates)):
                 message = (
                     f"This change {harm} {titled(old)}, which binds "
@@ -59,10 +59,13 @@ class RecordEdits(Generic[S]):
             for change in self.changes
         }
 
-    def _counterpart(self, old: Record, file: str) -> Record | None:
+    def _counterpart(self, old: Record, fates: Mapping[str, str | None]) -> Record | None:
         """The same record after the change, under a new id or in a new file."""
+        file = fates.get(old.file or "") or old.file or ""
         found = (record for name in (file, old.id) for record in cite(name, [self.after]).versions)
-        return next((record for record in found if record.file == file or record.id == old.id), None)
+        same = (record for record in found if record.file == file or record.id == old.id)
+        # A file that is taken out of git may still lie on disk, ignored.
+        return next((record for record in same if fates.get(record.file or "", "untouched")), None)
 
     def _lost_paths(
         self, links: Sequence[Link], old: Record, new: Record, fates: Mapping[str, str | None]
