@@ -1,5 +1,7 @@
 import pytest
 
+from contextgate.review.citations import Citation
+from contextgate.review.trailers import claims_in
 from tests.support.gate import DB, LOCKED, RETRIED, adr
 
 
@@ -46,6 +48,18 @@ def test_ids_with_spaces_commas_and_hashes_survive_the_trip(shop):
     receipts = ", ".join(shop.receipt(name) for name in [*names, "ADR-7"])
     shop.commit(f"Read\n\nDecisions-Consulted: {receipts}")
     assert shop.errors("--evidence=receipt", "--accept=all") == []
+
+
+def test_a_long_list_of_invented_ids_takes_about_one_look_up_each():
+    asked = set()
+
+    def lookup(text):
+        asked.add(text)
+        return Citation(text)
+
+    invented = tuple(f"ADR-{number}" for number in range(1000))
+    assert claims_in([f"Decisions-Consulted: {', '.join(invented)}"], lookup).consulted == invented
+    assert len(asked) < 2000
 
 
 def test_a_flood_of_references_is_refused(shop):

@@ -147,6 +147,14 @@ def test_the_budget_is_spent_to_its_last_token():
     assert [(each.source, each.form) for each in short.items] == [("r", "summary"), ("fits", "full")]
 
 
+def test_a_counter_that_only_nearly_adds_up_wastes_little():
+    candidates = [item(f"r{number:02}") for number in range(40)]
+    packet = ContextPacket(
+        "T", candidates, 2000, count_tokens=lambda text: len(text) ** 2 // 40_000 + len(text)
+    )
+    assert 1600 < packet.tokens <= 2000
+
+
 def test_a_required_text_comes_whole_before_any_other():
     other, required = (item(name, "word " * 200, summary="gist", required=name == "r") for name in "ar")
     packet = ContextPacket("T", [other, required], 400)

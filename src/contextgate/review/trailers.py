@@ -8,6 +8,7 @@ from contextgate.review.citations import Citation, as_written
 from contextgate.review.claims import MAX_CITATIONS, Claims
 
 _MAX_PARTS = 12  # of one id, between its commas or spaces
+_MAX_MISSES = 50  # in one line; after that, each comma is taken to end an id
 
 # In a pull request people put the line in a list, in bold or in backticks.
 _TRAILER = re.compile(
@@ -49,8 +50,10 @@ def _visible(text: str) -> str:
 
 def _references(value: str, lookup: Lookup) -> Iterator[str]:
     parts = [part for part in value.split(",") if part.strip()]
+    misses = 0
     while parts:
-        length = _id_length(parts, ",", lookup)
+        length = _id_length(parts if misses < _MAX_MISSES else parts[:1], ",", lookup)
+        misses += not length
         reference = ",".join(parts[: length or 1]).strip(_AROUND_AN_ID)
         del parts[: length or 1]
         if length:
