@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from contextgate import InvalidInput, acompact, clear_tool_results, compact
+from contextgate import InvalidInput, Ledger, OutcomeUnknown, acompact, clear_tool_results, compact, execute
 from tests.conversation.providers import (
     FILLER,
     Call,
@@ -261,3 +261,17 @@ def test_bad_options_are_refused(name, value):
 def test_one_name_is_not_a_list_of_tools():
     with pytest.raises(InvalidInput, match="list of tool names"):
         clear_tool_results([], keep_tools="plan")
+
+
+@pytest.mark.parametrize("report", [str, repr, lambda error: json.dumps({"code": error.code, "log": FILLER})])
+def test_a_doubt_that_the_caller_reports_in_its_own_way_stays(tmp_path, report):
+    with Ledger(tmp_path / "ledger.db") as ledger:
+        options = {"precondition": lambda: True, "postcondition": lambda: True, "idempotency_key": "k"}
+        for raised in (ZeroDivisionError, OutcomeUnknown):
+            with pytest.raises(raised) as doubt:
+                execute(lambda: 1 / 0, ledger=ledger, **options)
+    messages = chat(work(30))
+    result = next(message for message in messages if message["role"] == "tool")
+    result["content"] = report(doubt.value)
+    assert result in compact(messages, budget=2000).messages
+    assert result in clear_tool_results(messages).messages

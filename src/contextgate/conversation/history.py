@@ -1,5 +1,6 @@
 """Finds the places where a history can be cut, and what must outlive a cut."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -10,6 +11,9 @@ from contextgate.errors import InProgress, InvalidInput, OutcomeUnknown, Postcon
 from contextgate.tokens import TokenCounter
 
 _IN_DOUBT = [f"error[{error.code}]" for error in (OutcomeUnknown, PostconditionFailed, InProgress)]
+# A caller of `execute` reports the error in its own way: by its name, its code or only its message.
+_IN_DOUBT_NAME = re.compile(r"outcome_?unknown|postcondition_?failed", re.IGNORECASE)
+_IN_DOUBT_HINT = "Do not use a new key."
 _OPEN, _CLOSE = "<context-packet>", "</context-packet>"
 
 
@@ -163,4 +167,7 @@ def _packet(part: Part) -> str:
 
 
 def _in_doubt(part: Part) -> bool:
-    return part.kind == "result" and any(mark in part.text for mark in _IN_DOUBT)
+    if part.kind != "result":
+        return False
+    is_reported = _IN_DOUBT_NAME.search(part.text, endpos=80) or _IN_DOUBT_HINT in part.text[:1000]
+    return bool(is_reported) or any(mark in part.text for mark in _IN_DOUBT)
