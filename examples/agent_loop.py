@@ -7,18 +7,11 @@ import os
 import tempfile
 
 from openai import OpenAI
-from scripted_model import calls, says, scripted
+from scripted_model import REFUND_SCRIPT, scripted
 
 import contextgate
 
-MODEL = os.environ.get("OPENAI_MODEL", "gpt-5")
-SCRIPT = [
-    calls("get_order", order="A-1"),  # the wrong name for the argument
-    calls("get_order", order_id="A-1"),
-    calls("refund", order_id="A-1", amount=40),
-    calls("refund", order_id="A-1", amount=40),  # the same refund again
-    says("Order A-1 is refunded."),
-]
+MODEL = os.getenv("OPENAI_MODEL", "gpt-5")
 folder = tempfile.TemporaryDirectory()  # the shop lives in memory, so its ledger must not outlive it
 project = contextgate.Project(folder.name, f"sqlite:///{folder.name}/journal.db")
 orders = {"A-1": {"paid": 40, "refunded": 0}}
@@ -43,16 +36,11 @@ def refund(order_id: str, amount: int) -> str:
 
 def answer(client: OpenAI, question: str) -> str:
     with project.run("T-1") as run:
-        messages = [
-            {"role": "system", "content": run.packet().render()},
-            {"role": "user", "content": question},
-        ]
+        packet, tools = run.packet().render(), run.tools("openai")
+        messages = [{"role": "system", "content": packet}, {"role": "user", "content": question}]
         while True:
             with run.turn():  # raises LimitExceeded if the loop has run away
-                messages = run.compact(messages, budget=100_000).messages
-                response = client.chat.completions.create(
-                    model=MODEL, messages=messages, tools=run.tools("openai")
-                )
+                response = client.chat.completions.create(model=MODEL, messages=messages, tools=tools)
                 run.usage(response.usage.prompt_tokens, response.usage.completion_tokens)
                 message = response.choices[0].message
                 if not message.tool_calls:
@@ -65,6 +53,6 @@ def answer(client: OpenAI, question: str) -> str:
 
 
 if __name__ == "__main__":
-    with folder, project, OpenAI() if os.environ.get("OPENAI_API_KEY") else scripted(SCRIPT) as client:
+    with folder, project, OpenAI() if os.getenv("OPENAI_API_KEY") else scripted(REFUND_SCRIPT) as client:
         print(answer(client, "My order A-1 arrived broken. Please refund it."))
         print(orders)

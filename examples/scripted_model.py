@@ -25,6 +25,15 @@ def calls(tool: str, **arguments: Any) -> Message:
     return {"role": "assistant", "tool_calls": [call]}
 
 
+REFUND_SCRIPT = [
+    calls("get_order", order="A-1"),  # the wrong name for the argument
+    calls("get_order", order_id="A-1"),
+    calls("refund", order_id="A-1", amount=40),
+    calls("refund", order_id="A-1", amount=40),  # the same refund again
+    says("Order A-1 is refunded."),
+]
+
+
 @contextmanager
 def scripted(script: Iterable[Message], requests: list[Message] | None = None) -> Iterator[OpenAI]:
     """A real client whose every request is answered by the script's next message, and noted in `requests`."""
