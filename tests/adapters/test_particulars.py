@@ -210,6 +210,14 @@ def test_an_error_is_not_held_to_the_tools_output_schema(shop):
     assert json.loads(driver.results["b"]) == {"id": "o1", "refunded": False}
 
 
+def test_an_sdk_that_lacks_a_private_name_is_refused_before_a_tool_runs(shop, monkeypatch):
+    monkeypatch.delattr(agents.tool, "_DEFAULT_FAILURE_HANDLED_ATTR")
+    driver = AgentsSDK(False, [agents.function_tool(shop.refund, output_type=Order)], [[refund("a")]])
+    with pytest.raises(MissingExtra, match="has no `_DEFAULT_FAILURE_HANDLED_ATTR`"):
+        driver.start(shop.project.run("T"))
+    assert shop.paid == []
+
+
 def test_the_wait_for_a_person_is_not_the_turns_time(open_shop):
     shop = open_shop("[limits]\nturn_timeout_s = 600", ask=ASK)
     agent = AgentsSDK(False, [shop.refund], [[refund("a", amount=200)], "Done."]).agent()

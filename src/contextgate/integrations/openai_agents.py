@@ -1,6 +1,5 @@
 """contextgate for the OpenAI Agents SDK: `await Guard(run).run(agent, prompt)` in place of `Runner.run`."""
 
-import asyncio
 import copy
 import inspect
 import weakref
@@ -10,7 +9,7 @@ from typing import Any
 
 from contextgate.actions.runners import Blocking, OnLoop, Runner, run_blocking
 from contextgate.conversation import compact_error
-from contextgate.errors import HandoffRejected, InvalidInput, missing_extra
+from contextgate.errors import HandoffRejected, InvalidInput, MissingExtra, missing_extra
 from contextgate.integrations._guard import BaseGuard
 from contextgate.runs.bridge import Bridge, Builtin, result_of
 from contextgate.runs.foreign import ArgumentsRejected, typed
@@ -30,6 +29,7 @@ except ImportError as error:
 __all__ = ["Guard"]
 
 _APPROVER = "openai-agents"
+_LAST_TESTED = "0.28.*"
 _Input = str | list[agents.TResponseInputItem] | RunState[Any]
 
 
@@ -52,8 +52,9 @@ class Guard(BaseGuard):
 
     def recheck(self, state: RunState[Any]) -> RunState[Any]:
         """Put the journal's answers into a paused state, where it has none. `run` does this itself."""
-        # A state brings its own agent and answers, and the SDK has no public way to see either.
-        if _bridge_of(state._current_agent) is not self._bridge or state._context is None:
+        agent = _private(state, "_current_agent", "check that a paused agent is guarded")
+        answers = _private(state, "_context", "read a paused agent's approvals")
+        if _bridge_of(agent) is not self._bridge or answers is None:
             raise InvalidInput(
                 "This RunState holds an agent that is not under this guard.",
                 "Load it with `RunState.from_string(guard.wrap(agent), state.to_string())`.",
@@ -62,7 +63,7 @@ class Guard(BaseGuard):
         for item in state.get_interruptions():
             call_id = item.call_id or ""
             approval = awaited.get(call_id)
-            if approval is None or state._context.is_tool_approved(approval.tool, call_id) is not None:
+            if approval is None or answers.is_tool_approved(approval.tool, call_id) is not None:
                 continue
             if approval.state == "granted":
                 state.approve(item)
@@ -104,6 +105,16 @@ def _next_try(
         history = agents.ItemHelpers.input_to_new_input_list(so_far.input)
         history += [item.to_input_item() for item in so_far.new_items if item.type != "tool_approval_item"]
     return [*history, {"role": "user", "content": feedback}], options
+
+
+def _private(holder: object, name: str, purpose: str) -> Any:
+    """For what the SDK has no public way to do. Each name is read before any tool runs that needs it."""
+    if not hasattr(holder, name):
+        raise MissingExtra(
+            f"openai-agents {agents.__version__} has no `{name}`, which is needed to {purpose}.",
+            f"Upgrade contextgate, or install openai-agents=={_LAST_TESTED}.",
+        )
+    return getattr(holder, name)
 
 
 def _bridge_of(agent: Agent[Any] | None) -> Bridge | None:
@@ -151,7 +162,8 @@ def _guarded_handoff(bridge: Bridge, handoff: Any, copies: dict[int, Agent[Any]]
 
     guarded = copy.copy(handoff)
     guarded.on_invoke_handoff = hand_over
-    if target := handoff._agent_ref and handoff._agent_ref():  # how a saved RunState finds its agent again
+    reference = _private(handoff, "_agent_ref", "guard a `handoff(...)` after a pause")
+    if target := reference and reference():  # how a saved RunState finds its agent again
         guarded._agent_ref = weakref.ref(_guarded_agent(bridge, target, copies))
     return guarded
 
@@ -169,7 +181,7 @@ def _guarded_tools(bridge: Bridge, tools: list[Tool]) -> list[Tool]:
 
 def _builtin(tool: Builtin) -> FunctionTool:
     async def invoke(context: ToolContext[Any], arguments: str) -> str:
-        return await asyncio.to_thread(tool.function, **parse_arguments(tool.name, arguments))
+        return await OnLoop().store(partial(tool.function, **parse_arguments(tool.name, arguments)))
 
     return FunctionTool(tool.name, tool.description, tool.schema, invoke)
 
@@ -178,6 +190,10 @@ def _guarded_tool(bridge: Bridge, tool: FunctionTool) -> FunctionTool:
     # By default the SDK turns an exception into a result, which would be recorded as a success.
     raising = set_function_tool_failure_error_function(copy.copy(tool), None)
     schema = tool.params_json_schema
+    # Without this mark an error's text is held to the tool's output schema, and ends the run.
+    error_mark = tool.output_json_schema and _private(
+        agents.tool, "_DEFAULT_FAILURE_HANDLED_ATTR", "guard a tool that has an output schema"
+    )
 
     async def invoke(context: ToolContext[Any], arguments: str) -> Any:
         try:
@@ -194,8 +210,8 @@ def _guarded_tool(bridge: Bridge, tool: FunctionTool) -> FunctionTool:
 
         request = Request(tool.name, arguments, schema, context.tool_call_id, consult)
         reply = await bridge.call(OnLoop(), request, partial(invoke, context, arguments))
-        if not reply.ok and tool.output_json_schema:  # else the text is held to the schema, and ends the run
-            setattr(context, agents.tool._DEFAULT_FAILURE_HANDLED_ATTR, True)
+        if error_mark and not reply.ok:
+            setattr(context, error_mark, True)
         return result_of(reply)
 
     async def needs_approval(
