@@ -125,6 +125,7 @@ def test_a_plan_made_on_old_state_stops(migrations, call):
         stale = call(run, "migrate", {"table": "b"})
         assert isinstance(stale.error, StaleState)
         assert "was 14 in the packet and is now 15" in stale.text
+        assert shop.timeline(run, "call")[-1].body["error"]["details"] == {"name": "schema"}
         assert call(run, "migrate", {"table": "a"}).replayed
         run.packet(state=shop.state)
         assert call(run, "migrate", {"table": "b"}).ok

@@ -36,7 +36,7 @@ def list_(*, state: State | Literal["all"] = "pending", as_json: Json = False) -
 
 @app.command
 def grant(
-    id: str, *, by: str | None = None, reason: str = "", expires_in: float = DAY_S, as_json: Json = False
+    id: str, /, *, by: str | None = None, reason: str = "", expires_in: float = DAY_S, as_json: Json = False
 ) -> None:
     """Let one call through, with exactly the arguments that were listed.
 
@@ -56,7 +56,7 @@ def grant(
 
 @app.command
 def deny(
-    id: str, *, by: str | None = None, reason: str = "", expires_in: float = DAY_S, as_json: Json = False
+    id: str, /, *, by: str | None = None, reason: str = "", expires_in: float = DAY_S, as_json: Json = False
 ) -> None:
     """Refuse a call, or take back a grant.
 

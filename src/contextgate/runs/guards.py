@@ -1,6 +1,5 @@
 """The guards that look beyond the call itself: rules, approvals and live state."""
 
-import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -13,9 +12,7 @@ from contextgate.models import Record
 from contextgate.runs import rules
 from contextgate.runs.core import RunCore, glimpse
 from contextgate.runs.transcript import plain
-from contextgate.workflow.workspace import Workspace
-
-logger = logging.getLogger("contextgate")
+from contextgate.workflow.workspace import Workspace, logger
 
 
 class Answer(NamedTuple):

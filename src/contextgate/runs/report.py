@@ -1,6 +1,5 @@
 """What is said about a call: the reply for the model, the entry in the log, the span and the counters."""
 
-import logging
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -27,8 +26,7 @@ from contextgate.runs.reply import Reply
 from contextgate.runs.rules import RuleResult
 from contextgate.runs.transcript import MAX_RESULT_CHARS, MAX_STORED_CHARS, Censor, as_text, ends, plain
 from contextgate.text import one_line
-
-logger = logging.getLogger("contextgate")
+from contextgate.workflow.workspace import logger
 
 _REFUSALS = (Refused, PreconditionFailed, KeyConflict)
 _IN_DOUBT = (OutcomeUnknown, PostconditionFailed, InProgress)
@@ -108,12 +106,14 @@ class Report:
                     self.counts_as, self._censor(text), (self._name, self._censor.arguments)
                 )
         self._span.fail(error)
-        self._record(outcome, error={"code": code, "message": self._censor(text)})
+        details = self._censor(plain(error.details)) if isinstance(error, ContextGateError) else {}
+        self._record(outcome, error={"code": code, "message": self._censor(text), "details": details})
         return Reply(False, text, error=error)
 
     def interrupted(self, error: BaseException) -> None:
         if not self.is_dry:
-            self._record("interrupted", error={"code": "interrupted", "message": type(error).__name__})
+            said = {"code": "interrupted", "message": type(error).__name__, "details": {}}
+            self._record("interrupted", error=said)
 
     @cached_property
     def _censor(self) -> Censor:
