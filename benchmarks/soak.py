@@ -20,7 +20,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from contextgate import Absent, ActionError, JournalError, Landed, Ledger, NotApplied, Timing, execute
-from tests.support.postgres import find_programs, throwaway_server
+from examples.postgres import find_programs, throwaway_server
 
 TIMING = Timing(wait_s=0.2, lease_s=0.1, settle_s=0.5)
 LATE_S = 0.3  # within settle_s

@@ -16,7 +16,7 @@ from benchmarks.results import Ratio
 from benchmarks.sampling import interleave
 from benchmarks.setting import Setting, require
 from benchmarks.worker import Worker
-from tests.support.postgres import find_programs, throwaway_server
+from examples.postgres import find_programs, throwaway_server
 
 # A sample is short and a disk's syncs vary, so these lines take more rounds than the others.
 MORE_ROUNDS = 3

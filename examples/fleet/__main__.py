@@ -17,7 +17,7 @@ from contextgate import Ledger
 from examples import refund_service
 from examples.fleet import programs
 from examples.fleet.workflow import QUEUE, RefundOrder
-from tests.support.postgres import free_port, throwaway_server
+from examples.postgres import free_port, throwaway_server
 
 ORDERS = [f"order-{number}" for number in range(1, 21)]
 STUCK = "order-10"  # the service refunds it and never replies

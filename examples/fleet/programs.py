@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.support.postgres import find_programs
+from examples.postgres import find_programs
 
 TOOLS = Path(__file__).parents[2] / ".tools"
 

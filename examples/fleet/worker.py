@@ -46,8 +46,7 @@ async def serve(address: str, activities: Activities) -> None:
 
 
 if __name__ == "__main__":
-    logging.getLogger("temporalio").setLevel(
-        logging.ERROR
-    )  # it warns of every fault that the service injects
+    # Temporal warns of every fault that the service injects.
+    logging.getLogger("temporalio").setLevel(logging.ERROR)
     with Ledger(os.environ["CONTEXTGATE_DATABASE_URL"]) as ledger:
         asyncio.run(serve(sys.argv[1], Activities(Shop(sys.argv[2]), ledger)))

@@ -4,6 +4,7 @@ import os
 import posixpath
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
@@ -41,6 +42,15 @@ def relative(path: str | os.PathLike[str], root: Path) -> str:
     place = os.path.join(root, clean)  # noqa: PTH118 - unlike Path.is_dir, never raises
     is_folder = spelled.endswith("/") or (os.path.isdir(place) and not os.path.islink(place))  # noqa: PTH112, PTH114
     return clean + "/" if is_folder else clean
+
+
+def make_home(home: Path) -> None:
+    """Create a store's folder. Inside a project it ignores itself, so a later `git add` leaves it out."""
+    home.mkdir(parents=True, exist_ok=True)
+    if home.name == ".contextgate":
+        # One that is there stays, and a folder that cannot be written may still be read.
+        with suppress(OSError), (home / ".gitignore").open("x") as ignore:
+            ignore.write("*\n")
 
 
 def is_glob(pattern: str) -> bool:

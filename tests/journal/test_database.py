@@ -8,7 +8,7 @@ import pytest
 from contextgate import InvalidInput, JournalError, Ledger, MissingExtra
 from contextgate.journal.database import Database
 from contextgate.journal.log import Log
-from tests.support.postgres import free_port
+from examples.postgres import free_port
 from tests.support.world import World
 
 
@@ -117,3 +117,9 @@ def test_a_place_that_cannot_hold_a_journal_is_named_and_left_alone(tmp_path, na
     with pytest.raises(JournalError, match=str(tmp_path)):
         Ledger(tmp_path / name)
     assert (tmp_path / "notes.txt").read_text() == "not a database" * 100
+
+
+@pytest.mark.parametrize(("folder", "is_ignored"), [(".contextgate", True), ("chosen", False)])
+def test_only_the_default_folder_ignores_itself(repo, folder, is_ignored):
+    Ledger(repo.root / folder / "journal.db").close()
+    assert (repo.git("status", "--porcelain") == "") is is_ignored

@@ -6,7 +6,7 @@ import secrets
 
 import pytest
 
-from tests.support.postgres import find_programs, throwaway_server
+from examples.postgres import find_programs, throwaway_server
 
 
 @pytest.fixture(scope="session")

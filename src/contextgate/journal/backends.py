@@ -18,6 +18,7 @@ from sqlalchemy.exc import DisconnectionError
 
 from contextgate.errors import InvalidInput, missing_extra
 from contextgate.journal.urls import file_of
+from contextgate.paths import make_home
 
 TIMEOUT_S = 15
 _UNSYNCED = "set_config('synchronous_commit', 'off', true)"
@@ -92,7 +93,7 @@ class SQLite:
 
     def _open(self) -> sqlite3.Connection:
         if self._file:
-            self._file.parent.mkdir(parents=True, exist_ok=True)
+            make_home(self._file.parent)
         driver = sqlite3.connect(self._file or ":memory:", self._timeout_s, check_same_thread=False)
         try:
             self._switch_to_wal(driver)

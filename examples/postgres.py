@@ -1,4 +1,4 @@
-"""A throwaway PostgreSQL server on loopback, for tests, benchmarks and examples."""
+"""A throwaway PostgreSQL server on loopback, for the examples, the benchmarks and the tests."""
 
 import os
 import pwd
@@ -9,11 +9,13 @@ import socket
 import subprocess
 import tempfile
 import time
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 
-def find_programs():
+def find_programs() -> Path | None:
     """The folder that holds `initdb` and `postgres`, or None."""
     folders = [Path(found).resolve().parent for found in [shutil.which("initdb")] if found]
     if pg_config := shutil.which("pg_config"):
@@ -24,17 +26,17 @@ def find_programs():
     return next((folder for folder in folders if (folder / "initdb").exists()), None)
 
 
-def free_port():
+def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
 
 
 class Server:
-    def __init__(self, programs, folder, settings):
+    def __init__(self, programs: Path, folder: Path, settings: Mapping[str, object]) -> None:
         self._programs, self._folder, self._settings = programs, folder, settings
         self._password = secrets.token_hex(12)
         self._port = free_port()
-        self._as_user = {"cwd": folder}
+        self._as_user: dict[str, Any] = {"cwd": folder}
         (folder / "password").write_text(self._password)
         if os.getuid() == 0:  # PostgreSQL refuses to run as root
             nobody = pwd.getpwnam("nobody")
@@ -48,26 +50,26 @@ class Server:
             [programs / "initdb", *options.split(), "data"], check=True, capture_output=True, **self._as_user
         )
 
-    def url(self, database="postgres"):
+    def url(self, database: str = "postgres") -> str:
         return f"postgresql://test:{self._password}@127.0.0.1:{self._port}/{database}"
 
-    def sql(self, statement):
+    def sql(self, statement: str) -> None:
         import psycopg
 
         with psycopg.connect(self.url(), autocommit=True) as connection:
             connection.execute(statement)
 
-    def create_database(self):
+    def create_database(self) -> str:
         """The URL of a new, empty database."""
         name = f"journal_{secrets.token_hex(6)}"
         self.sql(f"CREATE DATABASE {name}")
         return self.url(name)
 
-    def start(self):
+    def start(self) -> None:
         import psycopg
 
         settings = {"listen_addresses": "127.0.0.1", "port": self._port, "unix_socket_directories": ""}
-        options = [f"--{name}={value}" for name, value in (settings | self._settings).items()]
+        options = [f"--{name}={value}" for name, value in {**settings, **self._settings}.items()]
         with (self._folder / "log").open("a") as log:
             self._process = subprocess.Popen(
                 [self._programs / "postgres", "-D", "data", *options], stdout=log, stderr=log, **self._as_user
@@ -79,17 +81,19 @@ class Server:
                 time.sleep(0.05)
         raise RuntimeError(f"PostgreSQL did not start:\n{(self._folder / 'log').read_text()}")
 
-    def stop(self):
+    def stop(self) -> None:
         """At once, as in a crash."""
         self._process.send_signal(signal.SIGQUIT)
         self._process.wait()
 
 
 @contextmanager
-def throwaway_server(programs=None, **settings):
+def throwaway_server(programs: Path | None = None, **settings: object) -> Iterator[Server]:
     """Runs a server with these settings, and removes all of it afterwards."""
+    if not (programs := programs or find_programs()):
+        raise FileNotFoundError("PostgreSQL's `initdb` and `postgres` are not installed.")
     with tempfile.TemporaryDirectory(prefix="contextgate-postgres-") as folder:
-        server = Server(programs or find_programs(), Path(folder), settings)
+        server = Server(programs, Path(folder), settings)
         try:
             server.start()
             yield server
