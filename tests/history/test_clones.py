@@ -54,6 +54,21 @@ def test_each_commit_is_read_once(repo, look, indexed):
     assert indexed[3:] == [new]
 
 
+def test_commits_that_another_process_stores_meanwhile_are_not_stored_twice(repo, look, monkeypatch):
+    revert = reverted_retry(repo)
+    read = indexing.read_entries
+
+    def overtaken(repository, batch):
+        monkeypatch.setattr(indexing, "read_entries", read)
+        look(repo, "HEAD^").links(DB)
+        return read(repository, batch)
+
+    monkeypatch.setattr(indexing, "read_entries", overtaken)
+    view = look(repo)
+    assert ids(view.links(DB)) == [id_of(revert)]
+    assert [touch.status for touch in view.store.touches(DB)] == ["A", "M", "M"]
+
+
 def test_batches_give_the_same_history_and_report_progress(repo, look, monkeypatch, caplog):
     monkeypatch.setattr(indexing, "BATCH", 1)
     monkeypatch.setattr(progress, "INTERVAL_S", 0)
@@ -88,6 +103,7 @@ def test_an_open_view_survives_the_loss_of_the_cache(repo, look):
         "commits SET parents = 5",
         "tips SET reach = x'00'",
         "commits SET time = 'x'",
+        "touches SET statuses = '{'",
     ],
 )
 def test_nonsense_in_a_row_is_read_again_from_git(repo, look, damage):
