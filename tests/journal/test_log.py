@@ -57,6 +57,17 @@ def test_filters_and_pages(log):
         assert ids(log.find(**filters)) == expected, filters
 
 
+def test_time_filters_hold_when_clocks_disagree(log, monkeypatch):
+    for name, at in zip("abcde", (30, 10, 40, 20, 50), strict=True):
+        with monkeypatch.context() as patch:
+            patch.setattr("time.time", lambda at=at: at)
+            log.append("packet", {"text": "long"}, id=name)
+    since, until = (datetime.fromtimestamp(at, UTC) for at in (20, 40))
+    assert [ids(log.find(since=since)), ids(log.find(until=until))] == ["edca", "dba"]
+    found = log.find(since=since, until=until, bodies=False)
+    assert [(entry.id, entry.body) for entry in found] == [("d", {}), ("a", {})]
+
+
 def test_long_and_awkward_labels_can_be_stored_and_found(log):
     wide = "".join(chr(0x20000 + 37 * number) for number in range(2000))
     for label in (wide, "a\0b", "\ud800"):

@@ -3,12 +3,24 @@
 import json
 import secrets
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import BigInteger, Column, ColumnElement, Double, Index, Row, Table, Text, select
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    ColumnElement,
+    Double,
+    Index,
+    Row,
+    Table,
+    Text,
+    func,
+    literal,
+    select,
+)
 
 from contextgate.errors import NotFound
 from contextgate.journal.database import Database
@@ -46,6 +58,7 @@ subjects = Table(
 )
 _ADD_ENTRY = entries.insert().returning(entries.c.seq)
 _ADD_SUBJECTS = subjects.insert()
+_WITHOUT_BODIES = select(*(each for each in entries.c if each.name != "body"), literal("{}").label("body"))
 _MAX_INDEXED = 600  # characters: PostgreSQL refuses an index row over 2,700 bytes
 
 
@@ -85,15 +98,13 @@ class Log:
             "id": entry_id,
             "kind": kind,
             "at": time.time(),
-            "task_id": task_id and _indexed(task_id),
-            "run_id": run_id and _indexed(run_id),
+            "task_id": task_id and indexed(task_id),
+            "run_id": run_id and indexed(run_id),
             "outcome": outcome,
             "summary": one_line(redact_text(summary)),
             "body": json.dumps(redact(body), separators=(",", ":")),
         }
-        about = {_indexed(f"path:{path}") for path in paths} | {
-            _indexed(f"record:{name}") for name in records
-        }
+        about = {indexed(f"path:{path}") for path in paths} | {indexed(f"record:{name}") for name in records}
         with self._database.write(durable=False) as connection:
             seq = connection.execute(_ADD_ENTRY, row).scalar_one()
             if about:
@@ -102,7 +113,7 @@ class Log:
 
     def get(self, id: str) -> Entry:
         """The entry with this id, or the only one whose id starts with it."""
-        prefix = _indexed(id)
+        prefix = indexed(id)
         following = select(entries.c.id).where(entries.c.id >= prefix).order_by(entries.c.id).limit(6)
         with self._database.read() as connection:
             found = tuple(
@@ -110,7 +121,7 @@ class Log:
             )
             if len(found) == 1 or id in found:
                 for row in connection.execute(select(entries).where(entries.c.id == found[0])).all():
-                    return _entry(row)
+                    return entry_from(row)
         if len(found) > 1:
             raise NotFound(f"{id!r} could be {', '.join(found)}.", "Give more of the id.", candidates=found)
         raise NotFound(f"The journal has no entry {id!r:.80}.", "See `contextgate log`.")
@@ -129,26 +140,31 @@ class Log:
         after: int | None = None,
         oldest_first: bool = False,
         limit: int | None = 50,
+        bodies: bool = True,
     ) -> list[Entry]:
-        """Matching entries. `after` is the `seq` of the last entry of the page before."""
+        """Matching entries. `after` is the `seq` of the last entry of the page before.
+
+        A body can run to megabytes, so a listing asks for no `bodies` and gets empty ones.
+        """
         equal = {"task_id": task_id, "run_id": run_id, "outcome": outcome}
-        where = [entries.c[name] == _indexed(value) for name, value in equal.items() if value is not None]
+        where = [entries.c[name] == indexed(value) for name, value in equal.items() if value is not None]
         where += [
             self._about(sort, name) for sort, name in (("path", path), ("record", record)) if name is not None
         ]
         if kinds:
             where.append(entries.c.kind.in_(kinds))
         if since:
-            where.append(entries.c.at >= since.timestamp())
+            recent = entries.c.at >= since.timestamp()
+            where += [recent, entries.c.seq >= _edge(func.min, recent)]
         if until:
-            where.append(entries.c.at < until.timestamp())
+            early = entries.c.at < until.timestamp()
+            where += [early, entries.c.seq <= _edge(func.max, early)]
         if after is not None:
             where.append(entries.c.seq > after if oldest_first else entries.c.seq < after)
-        query = (
-            select(entries).where(*where).order_by(entries.c.seq if oldest_first else entries.c.seq.desc())
-        )
+        query = select(entries) if bodies else _WITHOUT_BODIES
+        query = query.where(*where).order_by(entries.c.seq if oldest_first else entries.c.seq.desc())
         with self._database.read() as connection:
-            return [_entry(row) for row in connection.execute(query.limit(limit))]
+            return [entry_from(row) for row in connection.execute(query.limit(limit))]
 
     def prune(self, before: datetime, *, batch: int = 1000) -> int:
         """Delete older entries in short transactions, so that writers are never held up. Gives how many."""
@@ -164,7 +180,7 @@ class Log:
                 return removed
 
     def _about(self, sort: str, name: str) -> ColumnElement[bool]:
-        subject, column = _indexed(f"{sort}:{name}"), subjects.c.subject
+        subject, column = indexed(f"{sort}:{name}"), subjects.c.subject
         if not name.endswith("/"):
             matches = column == subject
         elif self._database.is_sqlite:  # its LIKE ignores case and the index
@@ -174,9 +190,16 @@ class Log:
         return entries.c.seq.in_(select(subjects.c.seq).where(matches))
 
 
-def _indexed(text: str) -> str:
-    return one_line(text, _MAX_INDEXED)
+def _edge(extreme: Callable[..., ColumnElement[int]], in_time: ColumnElement[bool]) -> ColumnElement[int]:
+    """The first or last `seq` of a span of time. With it, a search in the order of the log need not scan."""
+    # `+ 0` makes SQLite use the index of times, and not walk the rows until one matches.
+    return select(extreme(entries.c.seq + 0)).where(in_time).correlate(None).scalar_subquery()
 
 
-def _entry(row: Row[Any]) -> Entry:
+def indexed(text: str) -> str:
+    """Text as it is stored where it can be searched. What is looked for must pass through here too."""
+    return one_line(redact_text(text), _MAX_INDEXED)
+
+
+def entry_from(row: Row[Any]) -> Entry:
     return Entry(**{**row._asdict(), "at": datetime.fromtimestamp(row.at, UTC), "body": json.loads(row.body)})

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from sqlalchemy import func, select
 
 from contextgate.journal.database import Database
-from contextgate.journal.log import Entry, _entry, _indexed, entries, subjects
+from contextgate.journal.log import Entry, entries, entry_from, indexed, subjects
 
 _BATCH = 500  # well under what either database allows as parameters
 
@@ -35,7 +35,7 @@ class Trails:
             for batch in _batches(run_ids):
                 seqs = select(entries.c.seq).where(entries.c.run_id.in_(batch), *where)
                 first = seqs.order_by(entries.c.seq).limit(limit).correlate(None)
-                found += map(_entry, connection.execute(select(entries).where(entries.c.seq.in_(first))))
+                found += map(entry_from, connection.execute(select(entries).where(entries.c.seq.in_(first))))
         return sorted(found, key=lambda entry: entry.seq)[:limit]
 
     def tallies(self, run_ids: Sequence[str]) -> dict[str, Counter[tuple[str, str]]]:
@@ -64,9 +64,9 @@ class Trails:
         rows, about = [], []
         for entry, names in copies:
             row = {column.name: getattr(entry, column.name) for column in entries.c}
-            row = {name: _indexed(cell) if isinstance(cell, str) else cell for name, cell in row.items()}
+            row = {name: indexed(cell) if isinstance(cell, str) else cell for name, cell in row.items()}
             rows.append(row | {"at": entry.at.timestamp(), "body": json.dumps(entry.body)})
-            about += [{"seq": entry.seq, "subject": name} for name in set(map(_indexed, names))]
+            about += [{"seq": entry.seq, "subject": name} for name in set(map(indexed, names))]
         with self._database.write(durable=False) as connection:
             for table, values in ((entries, rows), (subjects, about)):
                 if values:

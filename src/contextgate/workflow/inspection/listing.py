@@ -61,6 +61,7 @@ def list_entries(journal: Journal, filters: Filters, limit: int = PAGE) -> tuple
         until=moment(filters.until),
         after=cursor(filters.after),
         limit=limit + 1,
+        bodies=False,
     )
     page = found[:limit]
     following = str(page[-1].seq) if found[limit:] else None
