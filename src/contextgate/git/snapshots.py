@@ -8,7 +8,7 @@ from pathlib import Path
 from contextgate.errors import CannotTell
 from contextgate.git.repository import Repository
 from contextgate.git.tree import read_status
-from contextgate.git.working import _commit, _copy_of
+from contextgate.git.working import commit_tree, copy_of_index
 
 MAX_FILES = 10_000
 MAX_FILE_BYTES = 5_000_000  # a larger file is data, and not worth a copy in the repository
@@ -77,7 +77,7 @@ def _working_tree(repository: Repository, head: str, leave_out: Path) -> str:
 
 
 def _tree(repository: Repository, commit: str, form: str, entries: Sequence[bytes]) -> str:
-    with _copy_of(repository.git_dir / "no index") as env:
+    with copy_of_index(repository.git_dir / "no index") as env:
         repository.run("read-tree", "--no-sparse-checkout", commit, env=env)
         update = ("update-index", "--no-split-index", "--add", "--remove", "--replace", "-z", form)
         repository.run(*update, stdin=b"".join(entries), env=env)
@@ -89,4 +89,4 @@ def _tree_of(repository: Repository, commit: str) -> str:
 
 
 def _child(repository: Repository, parent: str, tree: str) -> str:
-    return parent if tree == _tree_of(repository, parent) else _commit(repository, tree, [parent])
+    return parent if tree == _tree_of(repository, parent) else commit_tree(repository, tree, [parent])

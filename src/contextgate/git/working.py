@@ -35,7 +35,7 @@ def whole_tree_index(repository: Repository, commit: str) -> Iterator[dict[str, 
     # An entry with no time stamps makes git read the file, so the blob that it names need not exist.
     empty = hashlib.new("sha1" if len(commit) == 40 else "sha256", b"blob 0\0").hexdigest().encode()
     entries = b"".join(b"100644 %s\t%s\0" % (empty, path) for path in unseen)
-    with _copy_of(repository.git_dir / "index") as env:
+    with copy_of_index(repository.git_dir / "index") as env:
         repository.run("update-index", "--no-split-index", "-z", "--index-info", stdin=entries, env=env)
         yield env
 
@@ -44,14 +44,14 @@ def staged_commit(repository: Repository, parents: Sequence[str]) -> str:
     """The commit that `git commit` would make now. Nothing refers to it, so git will collect it."""
     # During `git commit --all` or `git commit PATH`, a hook is told of another index than the usual one.
     named = (repository.root / os.environ.get("GIT_INDEX_FILE", "")).resolve()
-    with _copy_of(named if named.parent == repository.git_dir else repository.git_dir / "index") as env:
+    with copy_of_index(named if named.parent == repository.git_dir else repository.git_dir / "index") as env:
         tree = repository.run("write-tree", "--missing-ok", env=env).decode().strip()
-    return _commit(repository, tree, parents)
+    return commit_tree(repository, tree, parents)
 
 
 def empty_commit(repository: Repository) -> str:
     """What a repository's first commit can be compared with."""
-    return _commit(repository, repository.run("mktree").decode().strip(), [])
+    return commit_tree(repository, repository.run("mktree").decode().strip(), [])
 
 
 def merging(repository: Repository) -> list[str]:
@@ -61,13 +61,13 @@ def merging(repository: Repository) -> list[str]:
     return []
 
 
-def _commit(repository: Repository, tree: str, parents: Sequence[str]) -> str:
+def commit_tree(repository: Repository, tree: str, parents: Sequence[str]) -> str:
     options = [part for parent in parents for part in ("-p", parent)]
     return repository.run("commit-tree", "--no-gpg-sign", *options, tree, env=_AUTHOR).decode().strip()
 
 
 @contextmanager
-def _copy_of(index: Path) -> Iterator[dict[str, str]]:
+def copy_of_index(index: Path) -> Iterator[dict[str, str]]:
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder, "index")
         with suppress(FileNotFoundError):
