@@ -14,7 +14,9 @@ from contextgate.review.claims import MAX_CITATIONS, claims_of
 from contextgate.review.declared import claimed_test, missing_test
 from contextgate.review.forbidden import forbidden, guards
 from contextgate.review.layout import may_be_layout, same_code
+from contextgate.review.parsing import parse_proposal
 from contextgate.review.policy import in_scope, next_step, settle
+from contextgate.review.trailers import claims_in
 from contextgate.review.verdicts import abridge, render_verdict
 from contextgate.review.weakening import RecordEdits, loosened
 from contextgate.review.wording import some
@@ -61,6 +63,13 @@ def test_a_citation_may_match_either_side():
     assert cite("A", sides).versions == cite(receipt_for(ADR), sides).versions == (ADR,)
     assert cite(receipt_for(REWORDED), sides).is_current
     assert cite(receipt_for(ADR).upper(), sides).is_current
+    renamed = replace(ADR, id="B", file="b.md")
+    assert cite("B", [Shelf(ADR), Shelf(renamed)]).versions == (renamed,)
+    assert cite("A@00000000", [Shelf(ADR), Shelf(replace(ADR, file="b.md"))]).names(replace(ADR, id="C"))
+
+
+def test_a_receipt_for_no_record_is_unknown_and_not_stale():
+    assert [fault.code for fault in citation_faults([cite("Z@00000000", [Shelf(ADR)])])] == ["unknown_record"]
 
 
 def test_an_ambiguous_citation_lists_what_it_could_be():
@@ -101,6 +110,48 @@ def test_each_kind_of_evidence(evidence, cited, delivered, codes):
     assert [finding.code for finding in found] == codes
 
 
+@pytest.mark.parametrize(
+    ("written", "consulted"),
+    [("A a.md", ("A", "a.md")), ("A Z", ("A", "Z")), ("no such thing", ("no such thing",))],
+)
+def test_words_in_a_trailer_are_a_list_if_any_names_a_record(written, consulted):
+    claims = claims_in([f"Decisions-Consulted: {written}"], lambda text: cite(text, [Shelf(ADR)]))
+    assert (claims.consulted, claims.in_proposal) == (consulted, False)
+
+
+YAML = """\
+Note: it is done.
+overrides:
+  - {record: A, reason: safe}
+
+ticket_id: T
+root_cause: x
+files_changed: []
+tests_added: []
+open_questions: []
+decisions_consulted: [
+  A,
+# and
+  B
+]
+packet_id: p
+see also: the ticket
+"""
+
+
+def test_yaml_among_prose_keeps_the_lines_around_its_required_fields():
+    fix = parse_proposal(YAML, "It")
+    assert (len(fix.overrides), fix.decisions_consulted, fix.packet_id) == (1, ["A", "B"], "p")
+    assert claims_of(fix).in_proposal
+
+
+def test_a_broken_block_does_not_outrank_a_fuller_one(caplog):
+    assert (
+        parse_proposal(f'{YAML}\n```\n{{"broken\n```\n'.replace("packet_id", "extra"), "It").ticket_id == "T"
+    )
+    assert caplog.messages == ["The gate does not read these fields: extra."]
+
+
 def test_claims_drop_blanks_and_have_a_limit():
     assert claims_of({"decisions_consulted": ["A", " "]}).consulted == ("A",)
     assert len(claims_of({"decisions_consulted": ["A"] * MAX_CITATIONS}).consulted) == MAX_CITATIONS
@@ -123,7 +174,7 @@ def test_where_forbid_applies(changes, via, binding, applies):
     assert bool(guards(edit(), links)) is applies
 
 
-@pytest.mark.parametrize("pattern", ["(a{1001}){1000}", "a{1000001}", "((ab){1000}){1001}", "("])
+@pytest.mark.parametrize("pattern", ["(a{1001}){1000}", "a{1000001}b{2}", "((ab){1000}){1001}", "("])
 def test_a_pattern_that_cannot_be_compiled_safely(pattern):
     with pytest.raises(CannotTell, match=r"repeats something|not a regular expression"):
         forbidden([edit(["x"])], {"db.py": [link(record=replace(ADR, forbid=(pattern,)))]})
@@ -154,9 +205,21 @@ def test_forbid_follows_a_split_only_on_good_evidence(removed, taken, status, fo
     assert bool(forbidden(changes, {"db.py": [link()]})) is follows
 
 
-def test_rewrapping_one_call_excuses_no_other():
-    change = edit(["retry(", "a)", "retry(z)"], ["retry(a)", "retry(b)"])
-    assert forbidden([change], {"db.py": [link()]})
+@pytest.mark.parametrize(
+    ("added", "removed", "is_new"),
+    [
+        (["retry(", "a)"], ["retry(a)"], False),
+        (["retry(", "a)", "retry(z)"], ["retry(a)", "retry(b)"], True),
+        (["# retry", "# retry"], ["# retry it"], True),
+    ],
+)
+def test_rewrapping_excuses_only_what_was_there(added, removed, is_new):
+    assert bool(forbidden([edit(added, removed)], {"db.py": [link()]})) is is_new
+
+
+def test_a_new_covered_file_is_reported_once():
+    changes = [edit(removed=LONG), edit([*LONG, "retry()"], path="new.py", status="added")]
+    assert len(forbidden(changes, {"db.py": [link()], "new.py": [link()]})) == 1
 
 
 @pytest.mark.parametrize(("path", "same"), [("a.py", False), ("a.c", True)])
@@ -179,6 +242,7 @@ def test_only_an_edit_in_place_is_a_bump():
     bump = edit(["FROM a:2"], ["FROM a:1"], "Dockerfile")
     assert only_bumps_versions(bump)
     assert not only_bumps_versions(replace(bump, status="renamed"))
+    assert not only_bumps_versions(replace(bump, path="build.py"))
     assert not only_bumps_versions(edit(path="Dockerfile"))
 
 
@@ -209,6 +273,25 @@ def test_a_test_reaches_from_its_decorators_to_its_last_line(number):
     removes_after = FileChange("t.py", removed=(Line(number + 1, ""), Line(number + 2, "")))
     for change in (adds, removes_after):
         assert (missing_test(test, [change], texts) is None) is (2 <= number <= 8)
+
+
+@pytest.mark.parametrize(
+    ("named", "text", "is_found"),
+    [
+        ("OrderTest", "x\ny", True),  # the file's own name
+        ("test_it", "tests = [test_it]\ndef test_it():", True),
+        ("test_it", "x\n# test_it", False),
+    ],
+)
+def test_where_a_name_counts(named, text, is_found):
+    change = FileChange("OrderTest.java", added=(Line(2, ""),))
+    assert (missing_test(claimed_test(named, str, []), [change], {change.path: text}) is None) is is_found
+
+
+def test_a_test_at_the_end_of_a_file_loses_its_last_line():
+    change, test = FileChange("t.py", removed=(Line(3, ""),)), claimed_test("t.py::test_it", str, [])
+    assert missing_test(test, [change], {"t.py": "def test_it():\n    a()"}) is None
+    assert missing_test(test, [change], {"t.py": "x\ny"}).path == "t.py"
 
 
 @pytest.mark.parametrize(
@@ -258,10 +341,30 @@ def test_which_link_can_replace_another(old, new, weakens):
         ({}, {"paths": ("!w/",), "text": "new"}, ["record_changed"]),
         ({"paths": ("!db.py",)}, {"paths": ("!db.py",), "text": "new"}, ["record_changed"]),
         ({}, {"paths": ("!**",)}, ["record_weakened"]),
+        ({}, {"paths": (".db.py",)}, []),
+        ({}, {"kind": "note"}, ["record_weakened"]),
+        ({}, {"status": "deprecated"}, ["record_weakened"]),
+        ({}, {"status": "rejected"}, []),
     ],
 )
 def test_edits_of_a_binding_record(old, new, codes):
     assert edits(Shelf(replace(ADR, **old), link()), Shelf(replace(ADR, **new), link())) == codes
+
+
+def test_a_record_is_followed_to_a_new_file_and_id():
+    moved = Shelf(replace(ADR, id="B", file="b.md", forbid=()), link())
+    [finding] = RecordEdits(
+        Shelf(ADR, link()), moved, [FileChange("b.md", "renamed", "a.md")], list
+    ).findings()
+    assert (finding.record, finding.path) == ("A", "b.md")
+    assert "removes the `forbid` pattern `retry`" in finding.message
+
+
+@pytest.mark.parametrize(("moved", "code"), [("ab", "record_changed"), ("a", "record_weakened")])
+def test_a_folder_may_be_dropped_only_once_it_is_empty(moved, code):
+    moves = [FileChange(f"v/{name}.py", "renamed", f"w/{name}.py") for name in moved]
+    after = Shelf(REWORDED, link("v/"), link("w/b.py"))
+    assert edits(Shelf(ADR, link("w/")), after, moves) == [code]
 
 
 def test_a_record_that_binds_nothing_may_go():
@@ -277,8 +380,9 @@ def test_a_record_that_binds_nothing_may_go():
         ({}, {"severity": {"record_changed": "warning", "forbidden": "error"}}, False),
         ({}, {"severity": {"forbidden": "warning"}}, True),
         ({"include": ("src/",)}, {}, False),
+        ({"include": ("src/",)}, {"include": ("src/**",)}, False),
+        ({"exclude": ("[ab]/**",)}, {"exclude": ("[ab]/**",)}, False),
         ({"include": ("src/",)}, {"include": ("src/*",)}, True),
-        ({"exclude": ("[ab]/*",)}, {"exclude": ("[ab]/*",)}, False),
     ],
 )
 def test_which_settings_are_looser(old, new, loosens):
@@ -297,6 +401,7 @@ def test_consent_and_overrides_reach_only_their_own_contested_findings():
     settled = settle(found, GateConfig(), ["A"], {"A": "it is safe"})
     assert settled[:4] == [found[4], found[2], found[1], found[0]]
     assert settled[4].severity == "warning"
+    assert [each.severity for each in settle(found, GateConfig(), ["all"], {})] == ["error", *["warning"] * 4]
     assert settled[4].message == 'Accepted: Wrong. The author asks to override it: "it is safe"'
 
 
