@@ -36,7 +36,7 @@ def budget_chart(packet: Packet) -> Budget:
     parts = [(item.kind, item.source, item.tokens, f"item-{n}") for n, item in enumerate(packet.items)]
     framing = max(packet.tokens - sum(item.tokens for item in packet.items), 0)
     parts.append(("framing", "framing", framing, "text"))
-    cuts = [("cut", cut.source, cut.needed, f"cut-{n}") for n, cut in enumerate(packet.omitted) if cut.needed]
+    cuts = [("cut", cut.source, cut.tokens, f"cut-{n}") for n, cut in enumerate(packet.omitted) if cut.tokens]
     overflow = sum(tokens for _, _, tokens, _ in cuts)
     limit = 100 / (1 + min(overflow / packet.token_budget, MAX_OVERFLOW))
     segments = _laid_out(parts, 0, limit / packet.token_budget)

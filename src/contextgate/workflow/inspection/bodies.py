@@ -3,7 +3,6 @@
 They read what any release wrote: unknown keys are passed over, and names of kinds and states are open.
 """
 
-import re
 from datetime import UTC, datetime
 from typing import Annotated, Any, TypeVar
 
@@ -11,8 +10,6 @@ from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
 from contextgate.errors import InvalidInput
 from contextgate.journal.log import Entry
-
-_OVER_BUDGET = re.compile(r"over budget: it needs ([0-9]{1,15}) tokens")
 
 Count = Annotated[int, Field(ge=0, lt=2**63)]
 Amount = Annotated[float, Field(ge=0, lt=1e30)]
@@ -51,17 +48,15 @@ class Item(Shape):
 
 
 class Cut(Shape):
+    """If the budget cut it, `tokens` is what it would have taken."""
+
     source: str
     reason: str
     kind: str = ""
     title: str | None = None
     pointer: bool = False
-
-    @property
-    def needed(self) -> int:
-        """The tokens that it would have taken, if it was the budget that cut it."""
-        found = _OVER_BUDGET.match(self.reason)
-        return int(found[1]) if found else 0
+    cause: str = ""
+    tokens: Count | None = None
 
 
 class Packet(Origin):
@@ -118,6 +113,7 @@ class Run(Origin):
 class Failure(Shape):
     code: str
     message: str
+    details: dict[str, Any] = {}
 
 
 class RuleResult(Shape):
@@ -184,6 +180,7 @@ class Action(Shape):
     lock: str | None = None
     task_id: str | None = None
     run_id: str | None = None
+    created_at: Time | None = None
     updated_at: Time
     attempts: Annotated[list[Attempt], Field(strict=False)] = []
     resolutions: Annotated[list[Resolution], Field(strict=False)] = []

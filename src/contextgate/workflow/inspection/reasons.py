@@ -89,7 +89,7 @@ def _delivered(item: Item, stale: dict[str, str], links: list[Link]) -> Answer:
 
 def _omitted(cut: Cut, packet: Packet, links: list[Link]) -> Answer:
     notes = ["One line of the packet named it, without its content."] if cut.pointer else []
-    if cut.needed:
+    if cut.cause == "budget":
         spent = f"The packet took {packet.tokens:,} of its {packet.token_budget:,} tokens."
         notes.append(f"{spent} Only what is required is safe from a cut: raise the budget, or make it bind.")
     return Answer(cut.source, "omitted", f"It was left out, {cut.reason.rstrip('.')}.", notes, links)

@@ -54,5 +54,5 @@ def _contradicted(later: Entry, state: list[Item], sources: set[str]) -> Iterato
                 yield finding.record, finding.message
     elif isinstance(error := event_of(later).error, Failure) and error.code == "stale_state":
         for item in state:
-            if f"`{item.source}`, which was" in error.message:
+            if item.source == error.details.get("name"):
                 yield item.source, error.message.removeprefix("error[stale_state]: ")

@@ -58,12 +58,12 @@ def troubles_in(journal: Journal, entry: Entry) -> Iterator[Trouble]:
 
 def _cuts(entry: Entry) -> Iterator[Trouble]:
     packet = body_of(entry, Packet)
-    if over := [cut for cut in packet.omitted if cut.needed]:
+    if over := [cut for cut in packet.omitted if cut.cause == "budget"]:
         first, others = over[0], f" and {len(over) - 1} more" if over[1:] else ""
         title = f"The budget of {packet.token_budget:,} tokens cut {first.source}{others}"
         yield Trouble("cut", title, f"“{first.title or first.source}” was {first.reason}.", entry.id)
     for cut in packet.omitted:
-        if cut.reason.startswith(("unreadable", "its reader raised")):
+        if cut.cause == "unreadable":
             yield Trouble("cut", f"{cut.source} could not be read", cut.reason, entry.id)
 
 

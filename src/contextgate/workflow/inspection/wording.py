@@ -19,7 +19,7 @@ def duration(seconds: float) -> str:
     return f"{seconds * 1000:.0f} ms"
 
 
-def amount(number: float) -> str:
+def amount(number: float | None) -> str:
     """Nothing for zero, so that a column shows only what was spent."""
     if not number:
         return ""
