@@ -48,6 +48,8 @@ def ratios(root: Path, bound: str, name: str, rounds: int) -> Iterator[Ratio]:
         "an edit under given records": lambda: _event("Edit", file_path=bound, **line),
         "an edit under `forbid`": lambda: _event("Edit", file_path="pay/sum.py", **line),
         "another tool": lambda: _event("Bash", command="ls"),
+        "a stop with no change": lambda: _turning_point("Stop"),
+        "a message with no change": lambda: _turning_point("UserPromptSubmit"),
     }
     contestants = {
         work: (lambda event=event: _silent(root, _HOOK, event())) for work, event in events.items()
@@ -62,6 +64,10 @@ def ratios(root: Path, bound: str, name: str, rounds: int) -> Iterator[Ratio]:
 def _event(tool: str, **given: str) -> bytes:
     fields = {"session_id": "one", "hook_event_name": "PreToolUse", "tool_name": tool, "tool_input": given}
     return json.dumps(fields).encode()
+
+
+def _turning_point(name: str) -> bytes:
+    return json.dumps({"session_id": "one", "hook_event_name": name}).encode()
 
 
 def _silent(root: Path, command: list[str], event: bytes) -> float:

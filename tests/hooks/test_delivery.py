@@ -101,7 +101,8 @@ def test_a_record_that_is_widened_in_place_binds_at_once(agent, shop):
     assert agent.edit("src/plain.py").denial
 
 
-def test_a_record_in_a_new_package_is_seen_by_the_next_message(agent, shop):
+def test_a_record_beyond_the_watch_is_seen_by_the_next_message(agent, shop, monkeypatch):
+    monkeypatch.setattr("contextgate.workflow.hooks.survey.MAX_WATCHED_FOLDERS", 1)
     agent.start()
     shop.write({"src/docs/adr/0001-new.md": record(paths="[src/plain.py]")})
     agent.prompt()
@@ -136,6 +137,20 @@ def test_records_that_do_not_fit_come_over_several_denials(agent, shop):
         assert not set(names) & set(delivered)
         delivered += names
     assert len(delivered) == 31
+
+
+def test_a_large_patch_does_not_excuse_the_records_over_its_cap(agent, shop):
+    paths = [f"lib/part{n}.py" for n in range(12)]
+    shop.commit("Add", dict.fromkeys(paths, "import time\n"))
+    body = "Keep `lib/part{}.py` pure. " + "It is so for many good reasons. " * 40
+    shop.commit("Decide", {f"records/p{n}.md": record(f"Part {n}", body.format(n)) for n in range(12)})
+    patch = "".join(f"*** Update File: {path}\n+x = 1\n" for path in paths)
+    said = ""
+    while (reply := agent.patch(patch)).denial:
+        said += reply.denial
+    said += reply.context
+    said += "".join(agent.edit(path).denial for path in paths)
+    assert len(set(re.findall(r'receipt="records/p(\d+)@', said))) == 12
 
 
 def test_a_file_is_held_to_its_own_working_tree(shop, tmp_path):

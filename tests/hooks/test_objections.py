@@ -1,6 +1,7 @@
 """Edits that bring back reverted or forbidden code."""
 
 import json
+import time
 
 import pytest
 
@@ -17,6 +18,16 @@ def test_reverted_code_is_stopped_every_time(agent):
         assert "error[reintroduced]" in denial
         assert "items were billed twice" in denial
     assert not agent.write(DB, WITH_LOCK)
+
+
+def test_reverted_code_is_stopped_when_it_comes_a_line_at_a_time(agent, shop):
+    lines = [f"settings_for_the_worker_{n} = compute_the_limit(queue_{n})\n" for n in range(8)]
+    shop.commit("Tune", {"src/plain.py": "import time\n" + "".join(lines)})
+    shop.git("revert", "--no-edit", "HEAD")
+    time.sleep(0.02)  # so that the quick path is in use
+    agent.read("src/plain.py")
+    shop.write({"src/plain.py": "import time\n" + "".join(lines[:-1])})
+    assert "error[reintroduced]" in agent.edit("src/plain.py", "time\n", "time\n" + lines[-1]).denial
 
 
 def test_reverted_code_is_stopped_in_a_file_with_no_records(agent):

@@ -1,9 +1,12 @@
 """The gate at the end of a turn."""
 
+import time
+
 import pytest
 
 from examples.story import DB, WITH_LOCK, WITH_RETRY
 from tests.support.coding_agent import Agent
+from tests.support.repo import record
 
 SUM = "src/pay/sum.py"
 
@@ -98,6 +101,54 @@ def test_another_worktree_that_the_agent_edited_is_checked_too(agent, shop, tmp_
     agent.edit(other / DB)
     (other / DB).write_text(WITH_RETRY)
     assert str(other) in agent.stop().block
+
+
+def test_a_worktree_that_the_agent_only_read_is_not(agent, shop, tmp_path):
+    other = tmp_path.resolve() / "other"
+    shop.git("worktree", "add", other)
+    (other / DB).write_text(WITH_RETRY)
+    agent.read(other / DB)
+    assert not agent.stop()
+
+
+def test_a_commit_is_judged_though_every_earlier_event_was_quiet(agent, shop):
+    time.sleep(0.02)  # so that the quick path is in use
+    Agent(shop.root, "earlier").start()
+    assert not agent.read("src/plain.py")
+    shop.commit("Retry", {DB: WITH_RETRY})
+    assert "error[reintroduced]" in agent.stop().block
+
+
+def test_a_quiet_stop_misses_no_later_edit_of_a_changed_file(agent, shop):
+    agent.read(SUM)
+    shop.write({SUM: "a = whole(1)\n"})
+    time.sleep(0.02)
+    assert not agent.stop()
+    assert not agent.stop()
+    shop.write({SUM: "a = float(1)\n"})
+    time.sleep(0.02)
+    assert "error[forbidden]" in agent.stop().block
+
+
+def test_a_record_committed_during_the_turn_binds_what_is_uncommitted(agent, shop):
+    agent.start()
+    shop.commit("Decide", {"records/new.md": record("Keep it plain", paths="[src/plain.py]")})
+    shop.write({"src/plain.py": "x = 1\n"})
+    assert "Keep it plain" in agent.stop().block
+    assert not agent.stop()
+
+
+def test_the_agent_is_not_sent_back_to_read_what_it_has_just_written(agent, shop):
+    agent.start()
+    shop.write({"records/new.md": record(paths="[src/plain.py]"), "src/plain.py": "x = 1\n"})
+    assert not agent.stop()
+
+
+def test_a_record_is_given_as_it_is_now(agent, shop):
+    agent.start()
+    text = (shop.root / "records/ADR-8.md").read_text()
+    shop.write({"records/ADR-8.md": text + "Round half up.\n", SUM: "x = 1\n"})
+    assert "Round half up" in agent.stop().block
 
 
 def test_a_file_may_become_a_folder(agent, shop):

@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from contextgate.errors import CannotTell
+from contextgate.git.glance import reflog
 from contextgate.git.repository import Repository
 from contextgate.git.tree import read_status
 from contextgate.git.working import commit_tree, copy_of_index
@@ -21,29 +21,29 @@ def snapshot(repository: Repository, head: str, *, leave_out: Path) -> str:
     return _child(repository, head, _working_tree(repository, head, leave_out))
 
 
-def snapshot_of_work(repository: Repository, start: str, reflog: int, *, leave_out: Path) -> tuple[str, str]:
+def snapshot_of_work(repository: Repository, start: str, length: int, *, leave_out: Path) -> tuple[str, str]:
     """Two commits that differ by what was edited or committed here since the snapshot `start`.
 
-    What a checkout, pull, merge, rebase or reset brought is in both. `reflog` is its length at the start.
+    What a checkout, pull, merge, rebase or reset brought is in both. `length` was the reflog's then.
     """
     base = start
-    if moves := list(_moves_since(repository, reflog)):
+    if moves := list(_moves_since(repository, length)):
         base = _child(repository, moves[-1][1], _after_moves(repository, start, moves))
     return base, _child(repository, base, _working_tree(repository, repository.head() or start, leave_out))
 
 
-def reflog_length(repository: Repository) -> int:
-    return len(_reflog(repository))
+def moved_onto(repository: Repository, head: str, work: str) -> str:
+    """The files of the snapshot `work`, as a child of `head`."""
+    return _child(repository, head, _tree_of(repository, work))
 
 
-def _reflog(repository: Repository) -> list[bytes]:
-    with suppress(FileNotFoundError):
-        return (repository.git_dir / "logs/HEAD").read_bytes().splitlines()
-    return []
+def paths_between(repository: Repository, old: str, new: str) -> set[str]:
+    names = repository.run("diff-tree", "-r", "-z", "--no-renames", "--name-only", old, new)
+    return set(os.fsdecode(names).split("\0")[:-1])
 
 
 def _moves_since(repository: Repository, length: int) -> Iterator[tuple[str, str]]:
-    for entry in _reflog(repository)[length:]:
+    for entry in reflog(repository.git_dir)[length:]:
         old, new = (name.decode() for name in entry.split()[:2])
         action = entry.partition(b"\t")[2]
         is_own = action.startswith(_OWN_WORK) and not action.startswith(b"commit (merge)")

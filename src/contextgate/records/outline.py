@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from contextgate.git.tree import list_tree
 from contextgate.models import Record, receipt_for
-from contextgate.records.discovery import _folder_kind, is_markup
+from contextgate.records.discovery import is_markup, is_record
 from contextgate.records.history.outline import RemovedLines, linked_commits, removed_lines
 from contextgate.records.index import Index
 from contextgate.records.snapshot import Snapshot
@@ -26,18 +27,23 @@ class Reach(NamedTuple):
 
 
 class Outline(NamedTuple):
-    """`files` hold the records, broken ones too. `citing` finds what may cite one, in lower-case text."""
+    """`committed` are the files of `commit` that still exist. Of any other, it may miss links.
+
+    `citing` finds what may cite a record, in lower-case text.
+    """
 
     records: list[Reach]
-    files: list[str]
+    commit: str | None
+    committed: list[str]
     citing: str
     removals: list[RemovedLines]
 
 
 def edition(index: Index) -> str:
-    """Changes with whatever an outline is made from, but for the citations in uncommitted files."""
+    """Changes with whatever an outline is made from, but for new files and the citations in edited ones."""
     digest, state = index._ask(lambda snapshot: (snapshot.catalog.digest, snapshot.tree.state))
-    inputs = (digest, state.commit, state.moved, index.config.digest)
+    deleted = sorted(path for path, version in state.on_disk.items() if version is None)
+    inputs = (digest, state.commit, state.moved, deleted, index.config.digest)
     return hashlib.sha256(ascii(inputs).encode()).hexdigest()[:16]
 
 
@@ -48,19 +54,29 @@ def outline(index: Index) -> Outline:
 def is_record_file(index: Index, path: str) -> bool:
     """Whether a file at this path is read as a record, or will be once it is written."""
     is_known = index._ask(lambda snapshot: snapshot.catalog.at_file(path) is not None)
-    return is_known or (is_markup(path) and may_hold_records(path.rpartition("/")[0]))
+    return is_known or (is_markup(path) and is_record(path))
 
 
-def may_hold_records(folder: str) -> bool:
-    return _folder_kind(folder) is not None
+def record_files(index: Index) -> list[str]:
+    """The files that hold records, broken ones too, and those that symbolic links to records lead to."""
+    return index._ask(_sources)
+
+
+def _sources(snapshot: Snapshot) -> list[str]:
+    catalog, tree = snapshot.catalog, snapshot.tree
+    files = [each.file for group in (catalog.entries, catalog.unused, snapshot.problems) for each in group]
+    return files + [tree.follow(entry.file) for entry in catalog.entries if entry.file in tree.symlinks]
 
 
 def _outline(snapshot: Snapshot) -> Outline:
-    catalog, history = snapshot.catalog, snapshot.history
+    catalog, history, tree = snapshot.catalog, snapshot.history, snapshot.tree
+    commit = tree.state.commit
+    listed = list_tree(tree.repository, commit).objects if tree.repository and commit else {}
     series = "".join(rf"|{re.escape(word)}[-_ /]?#?\d[\d-]*" for word in catalog.series)
     return Outline(
         [*_record_files(snapshot), *_commits(snapshot)],
-        [each.file for files in (catalog.entries, catalog.unused, snapshot.problems) for each in files],
+        commit,
+        [path for path in listed if path in tree.versions],
         rf"\.(?:md|rst|adoc)\b{series}" if catalog.entries else "(?!)",
         removed_lines(history, snapshot._named_commits) if history else [],
     )

@@ -16,18 +16,19 @@ KEPT_S = 30 * 24 * 3600
 
 
 class Start(TypedDict):
-    """A working tree as the agent found it: a snapshot, and the length of its reflog."""
+    """A working tree as the agent found it: a snapshot, its fingerprint, and the length of its reflog."""
 
     commit: str
+    fingerprint: str
     reflog: int
-    in_turn: bool
 
 
 class Checkout(NamedTuple):
-    """A working tree, and the hook's folder in its home."""
+    """A working tree, the hook's folder in its home, and git's folder if it has one."""
 
     root: str
     folder: str
+    git_dir: str = ""
 
     def relative(self, path: str) -> str | None:
         return path[len(self.root) + 1 :] if path.startswith(self.root + "/") else None
@@ -44,7 +45,8 @@ def checkout_of(path: str) -> Checkout | None:
         if root == os.path.dirname(root):
             return _checkout(configured, f"{configured}/.contextgate") if configured else None
         root = os.path.dirname(root)
-    return _checkout(root, os.path.join(git_dir, _first_line(f"{git_dir}/commondir"), "contextgate"))
+    home = os.path.join(git_dir, _first_line(f"{git_dir}/commondir"), "contextgate")
+    return _checkout(root, home)._replace(git_dir=git_dir)
 
 
 def _checkout(root: str, default_home: str) -> Checkout:
@@ -84,7 +86,8 @@ class Memory:
     `given` maps ids to the receipts that are in this agent's context now, and `settled` holds the paths that
     had no more to give it. `receipts` are all that any agent of the conversation was ever given.
     `accepted` are the records that the person has waived, `starts` has the start of the work in each working
-    tree, and `reported` the findings that have stopped the agent from ending its turn.
+    tree, and `reported` the findings that have stopped the agent from ending its turn. It is `in_turn` from
+    its first work until a stop is let through.
     """
 
     def __init__(self, checkout: Checkout, event: Event) -> None:
@@ -92,6 +95,13 @@ class Memory:
         self._file = f"{checkout.folder}/{file_name(event.session)}.json"
         self._agent = event.agent
         self._load()
+
+    def begin_turn(self, starts: dict[str, Start], *, in_turn: bool) -> None:
+        """A conversation that has only just started has its `starts`, but is not `in_turn` yet."""
+        self.starts.clear()
+        self.starts.update(starts)
+        self.reported.clear()
+        self.in_turn = in_turn and bool(starts)
 
     def sweep(self) -> None:
         """Remove what old conversations and working trees have left."""
@@ -112,7 +122,7 @@ class Memory:
     def __exit__(self, error_type: type[BaseException] | None, *rest: object) -> None:
         try:
             if error_type is None:
-                save(self._file, json.dumps(self._state).encode())
+                save(self._file, json.dumps(self._state | {"in_turn": self.in_turn}).encode())
         finally:
             os.close(self._lock)
 
@@ -131,4 +141,5 @@ class Memory:
         self.receipts: list[str] = state.setdefault("receipts", [])
         self.accepted: list[str] = state.setdefault("accepted", [])
         self.starts: dict[str, Start] = state.setdefault("starts", {})
+        self.in_turn = bool(state.get("in_turn"))
         self.reported: list[str] = state.setdefault("reported", [])

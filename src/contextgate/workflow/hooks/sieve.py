@@ -4,20 +4,21 @@ The sieve is an outline of the index that errs one way: what it does not pass is
 """
 
 # pathlib takes too long to import.
-# ruff: noqa: PTH112, PTH116, PTH123
+# ruff: noqa: PTH120, PTH123
 
 import marshal
 import os
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 from zlib import crc32
 
 from contextgate import __version__
-from contextgate.workflow.hooks.edits import Edit, gained
+from contextgate.workflow.hooks.edits import gained
 from contextgate.workflow.hooks.events import Event
 from contextgate.workflow.hooks.memory import Checkout, Memory, file_name, save
+from contextgate.workflow.hooks.watch import Watch, changed_at
 
 FEWEST_LINES = 3  # of a larger removal, that must be back for the gate to call it reintroduced
 _PATTERN_TIMEOUT_S = 0.05
@@ -37,112 +38,107 @@ class Linked(NamedTuple):
 class Sieve(NamedTuple):
     """Holds only what `marshal` can. What there is much of stays packed in bytes until it is needed."""
 
-    root: str
-    edition: str  # changes with the records, the commit and the staged moves
+    edition: str  # changes with the records, the commit, staged moves and deletions
+    head: str
     made_at: int
-    watched: bytes  # paths from the root, with NULs between; the sieve holds until one of them changes
-    parents: list[str]  # folders in which a new subfolder may hold records
-    stamp: int
+    watch: tuple[Any, ...]  # a Watch
+    committed: bytes  # the sorted marks of the commit's files and folders
     places: dict[str, bytes]  # a file or a folder -> its list of Linked
     citing: str  # a pattern for whatever may cite a record
     small_removals: bytes  # the sorted marks of removed lines
-    large_removals: bytes
+    all_removals: bytes
 
     @classmethod
-    def load(cls, checkout: Checkout, edits: Iterable[Edit] = ()) -> Self | None:
-        """The saved sieve, if it still holds. The records of these files count even if not watched."""
+    def load(cls, checkout: Checkout) -> Self | None:
         try:
             with open(_file_of(checkout), "rb") as stream:
                 checksum, data = stream.read(4), stream.read()
         except OSError:
             return None
-        if checksum != _checksum(data):
-            return None
-        sieve = cls(*marshal.loads(data))
-        files = {
-            one.file for edit in edits for path in (edit.source, edit.target) for one in sieve._linked(path)
-        }
-        if any(_since(sieve.made_at, f"{sieve.root}/{file}")[0] for file in files if file):
-            return None
-        return sieve if sieve.stamp == stamp_of(checkout.root, sieve.watched, sieve.parents)[0] else None
+        return cls(*marshal.loads(data)) if checksum == _checksum(data) else None
 
     def save(self, checkout: Checkout) -> None:
         data = marshal.dumps(tuple(self))
         save(_file_of(checkout), _checksum(data) + data)
 
-    def passes(self, event: Event, memory: Memory) -> bool:
+    def holds(self, checkout: Checkout) -> bool:
+        return Watch(*self.watch).holds(checkout.root)
+
+    def passes(self, event: Event, checkout: Checkout, memory: Memory) -> bool:
         patterns: set[str] = set()
         added: list[str] = []
+        texts: list[str] = []
         for edit in event.files:
             before = edit.before()
             for path in {edit.source, edit.target}:
-                found = self._patterns_if_known(path, before, memory)
+                found = self._patterns_if_known(checkout, path, before, memory)
                 if found is None:
                     return False
                 patterns.update(found)
-            added += [line for _, line in gained(before, edit.after(before))] if not event.is_read else []
-        return not added or not (self._may_be_reverted(added) or _may_match(patterns, added))
+            if not event.is_read:
+                texts.append(edit.after(before))
+                added += [line for _, line in gained(before, texts[-1])]
+        may_object = added and (self._may_be_reverted(added, texts) or _may_match(patterns, added))
+        return not may_object and self.holds(checkout)
 
-    def version_of(self, edit: Edit) -> str:
+    def version_of(self, checkout: Checkout, path: str, text: str) -> str:
         """Changes when the records of the file may have."""
-        return self._version(self._citations(edit.before()))
+        # Staging a new file can make it the new name of an old one.
+        nearest = self._uncommitted(checkout, path)
+        staging = (nearest, changed_at(f"{checkout.git_dir}/index")) if nearest else None
+        return f"{self.edition} {crc32(ascii((self._citations(text), staging)).encode())}"
 
-    def _patterns_if_known(self, path: str, text: str, memory: Memory) -> list[str] | None:
+    def linked(self, name: str) -> Iterator[Linked]:
+        parts = name.split("/")
+        for length in range(len(parts) + 1):
+            packed = self.places.get("/".join(parts[:length]))
+            for linked in map(Linked._make, marshal.loads(packed)) if packed else ():
+                if all(fragment in name for fragment in linked.fragments):
+                    yield linked
+
+    def _patterns_if_known(
+        self, checkout: Checkout, path: str, text: str, memory: Memory
+    ) -> list[str] | None:
         """What is forbidden in a file, if the agent has been given all that is linked to it."""
-        has_changed, has_moved = _since(self.made_at, path)
+        linked = list(self.linked(checkout.relative(path) or path))
+        began = Watch(*self.watch).began  # of very many records, the watch holds only the folders
+        if any(changed_at(f"{checkout.root}/{one.file}") >= began for one in linked if one.file):
+            return None
         if path in memory.settled:
             version, patterns = memory.settled[path]
-            if version == self._version(self._citations(text)):
+            if version == self.version_of(checkout, path, text):
                 return patterns
-        if has_moved or (has_changed and self._citations(text)):
+        if self._uncommitted(checkout, path) or (changed_at(path) >= self.made_at and self._citations(text)):
             return None
-        linked = list(self._linked(path))
         if all(one.id in memory.given and one.receipt in ("", memory.given[one.id]) for one in linked):
             return [pattern for one in linked for pattern in one.forbid]
         return None
 
-    def _linked(self, path: str) -> Iterator[Linked]:
-        path = path.removeprefix(self.root + "/")
-        parts = path.split("/")
-        for length in range(len(parts) + 1):
-            packed = self.places.get("/".join(parts[:length]))
-            for linked in map(Linked._make, marshal.loads(packed)) if packed else ():
-                if all(fragment in path for fragment in linked.fragments):
-                    yield linked
+    def _uncommitted(self, checkout: Checkout, path: str) -> str | None:
+        """The file, or else the nearest folder above it that exists, if the commit lacks that.
+
+        A record may mention it, or the file that it was moved from, and the outline cannot know.
+        """
+        while not os.path.lexists(path):
+            path = os.path.dirname(path)
+        return None if _count([mark_of_path(checkout.relative(path) or "")], self.committed) else path
 
     def _citations(self, text: str) -> list[str]:
         """Each with the text just before it, which holds the name of a cited file."""
         found = re.finditer(self.citing, lowered := text.lower())
         return [lowered[max(one.start() - 100, 0) : one.end()].rpartition("\n")[2] for one in found]
 
-    def _version(self, citations: list[str]) -> str:
-        return f"{self.edition} {crc32(ascii(citations).encode())}"
-
-    def _may_be_reverted(self, lines: list[str]) -> bool:
-        marks = set(marks_of(lines))
-        return _count(marks, self.small_removals) > 0 or _count(marks, self.large_removals) >= FEWEST_LINES
-
-
-def stamp_of(root: str, watched: bytes, parents: Iterable[str]) -> tuple[int, int]:
-    """A checksum of the state of these paths, and the time of the last change to a watched one."""
-    times = []
-    folder = os.open(root, os.O_RDONLY)
-    try:
-        for path in watched.split(b"\0"):
-            try:
-                times.append(os.stat(path, dir_fd=folder).st_ctime_ns)
-            except OSError:
-                times.append(0)
-    finally:
-        os.close(folder)
-    names = [subfolders(f"{root}/{parent}") for parent in parents]
-    return crc32(marshal.dumps((times, names), 2)), max(times)
+    def _may_be_reverted(self, added: list[str], texts: list[str]) -> bool:
+        """Code can come back a line at a time, so those that the files already hold count too."""
+        marks = set(marks_of(added))
+        if not _count(marks, self.all_removals):
+            return False
+        held = set(marks_of(line for text in texts for line in text.split("\n")))
+        return _count(marks, self.small_removals) > 0 or _count(held, self.all_removals) >= FEWEST_LINES
 
 
-def subfolders(folder: str) -> list[str]:
-    return (
-        sorted(entry.name for entry in os.scandir(folder) if entry.is_dir()) if os.path.isdir(folder) else []
-    )
+def mark_of_path(name: str) -> int:
+    return crc32(os.fsencode(name))
 
 
 def marks_of(lines: Iterable[str]) -> Iterator[int]:
@@ -173,19 +169,10 @@ def _may_match(patterns: set[str], lines: list[str]) -> bool:
         return True
 
 
-def _since(moment: int, path: str) -> tuple[bool, bool]:
-    """Whether the file has changed since then, and whether that was a move, which leaves its content old."""
-    try:
-        found = os.stat(path)
-    except OSError:
-        return False, False
-    return found.st_ctime_ns >= moment, found.st_mtime_ns < moment <= found.st_ctime_ns
-
-
 def _file_of(checkout: Checkout) -> str:
     return f"{checkout.folder}/{file_name(checkout.root)}.sieve"
 
 
 def _checksum(data: bytes) -> bytes:
     """A sieve that is damaged, or laid out by another release, fails it."""
-    return crc32(data, crc32(ascii((__version__, Sieve._fields)).encode())).to_bytes(4)
+    return crc32(data, crc32(ascii((__version__, Sieve._fields, Watch._fields)).encode())).to_bytes(4)

@@ -2,17 +2,21 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from pathlib import Path
 
+from contextgate.config import FILE_NAME
+from contextgate.errors import NotFound
+from contextgate.git.glance import glance
 from contextgate.git.repository import Repository
-from contextgate.git.snapshots import snapshot_of_work
-from contextgate.models import Finding, Verdict
-from contextgate.review.policy import ACCEPTABLE, subject
+from contextgate.git.snapshots import moved_onto, paths_between, snapshot_of_work
+from contextgate.models import FileChange, Finding, Record, receipt_for
+from contextgate.records.discovery import is_markup
+from contextgate.review.policy import ACCEPTABLE, in_scope, settle, subject
 from contextgate.review.wording import some
 from contextgate.text import one_line
 from contextgate.workflow.hooks.events import Event, Reply
-from contextgate.workflow.hooks.memory import Checkout, Memory
-from contextgate.workflow.hooks.turns import note_start
+from contextgate.workflow.hooks.memory import Checkout, Memory, checkout_of
+from contextgate.workflow.hooks.quiet import note_start, start_at
+from contextgate.workflow.hooks.survey import current_sieve
 from contextgate.workflow.workspace import Workspace
 
 _UNREAD = ("not_consulted", "not_delivered", "stale_receipt")
@@ -22,45 +26,88 @@ _NEW_RECORDS = "The changes have to agree with the records below, which are new 
 def stop(event: Event, checkout: Checkout) -> Reply | None:
     """Sends the agent back at most once for a finding, and never twice in a row."""
     with Memory(checkout, event) as memory:
-        note_start(Workspace(checkout.root), memory)
+        if repository := Workspace(checkout.root).repository:
+            note_start(checkout, memory, repository.head() or "")
         remark = None
         for root in sorted(memory.starts):
-            repository = Repository.find(Path(root))
-            if repository and str(repository.root) == root:  # a worktree may be gone by now
-                with Workspace(root) as workspace:
-                    reply = _judge(event, memory, workspace, repository)
-                if reply and "decision" in reply:
-                    return reply
-                remark = remark or reply
-        for start in memory.starts.values():
-            start["in_turn"] = False
+            reply = _stop_in(root, event, memory)
+            if reply and "decision" in reply:
+                return reply
+            remark = remark or reply
+        memory.in_turn = False
     return remark
 
 
-def _judge(event: Event, memory: Memory, workspace: Workspace, repository: Repository) -> Reply | None:
-    start = memory.starts[str(workspace.root)]
-    base, head = snapshot_of_work(repository, start["commit"], start["reflog"], leave_out=workspace.home)
-    if base == head:
+def _stop_in(root: str, event: Event, memory: Memory) -> Reply | None:
+    """Work that passes is the start from which the next is measured."""
+    checkout, start = checkout_of(root), memory.starts[root]
+    if not (checkout and checkout.root == root and checkout.git_dir):  # a worktree may be gone by now
+        del memory.starts[root]
         return None
+    with Workspace(root) as workspace:
+        repository = workspace.repository
+        assert repository is not None
+        # First, so that an edit or a checkout from here on is judged next time.
+        now = start_at(checkout, repository.head() or start["commit"], fingerprint=glance(root).fingerprint)
+        base, work = snapshot_of_work(repository, start["commit"], start["reflog"], leave_out=workspace.home)
+        if base != work and (reply := _judge(event, memory, workspace, repository, base, work)):
+            return reply
+        now["commit"] = moved_onto(repository, now["commit"], work)
+        memory.starts[root] = now
+        current_sieve(workspace, checkout)
+    return None
+
+
+def _judge(
+    event: Event, memory: Memory, workspace: Workspace, repository: Repository, base: str, work: str
+) -> Reply | None:
     from contextgate.workflow.review import review
 
     verdict = review(
         workspace,
         base=base,
-        head=head,
+        head=work,
         accept=memory.accepted,
         evidence="logged",
         delivered=memory.receipts,
         task_id=event.task,
     )
-    errors = [finding for finding in verdict.findings if finding.severity == "error"]
-    new = {f"{finding.code} {finding.record} {finding.path}" for finding in errors}.difference(
-        memory.reported
-    )
+    findings = [*verdict.findings, *_bound_since(workspace, repository, base, work, memory.receipts)]
+    errors = [finding for finding in findings if finding.severity == "error"]
+    new = set(map(_named, errors)).difference(memory.reported)
     if event.fields.get("stop_hook_active") or not new:
-        return _remark(verdict, memory.accepted)
+        return _remark(verdict.id, findings, memory.accepted)
     memory.reported += sorted(new)
     return {"decision": "block", "reason": _reason(event, memory, workspace, base, errors)}
+
+
+def _bound_since(
+    workspace: Workspace, repository: Repository, base: str, work: str, receipts: Sequence[str]
+) -> list[Finding]:
+    """Unread records that were committed during the turn. They bind the work that is still uncommitted."""
+    head = repository.head() or base
+    if not any(is_markup(path) or path == FILE_NAME for path in paths_between(repository, base, head)):
+        return []
+    paths = paths_between(repository, base, work) & paths_between(repository, head, work)
+    before, committed = workspace.index.at(base), workspace.index.at(head)
+    gate = before.config.gate
+    # The person's uncommitted edit of a record also sets the two apart, and then the commit's is the older.
+    unedited = set(committed.differing(before)).difference(committed.differing(workspace.index.at(work)))
+    unread = {record.id for record in unedited if receipt_for(record) not in receipts}
+    findings = [
+        Finding("not_consulted", "error", "", link.record.id, path)
+        for path, links in committed.links_for(paths if unread else (), informing=False).items()
+        for link in links
+        if link.record.id in unread and in_scope(FileChange(path), gate)
+    ]
+    return settle(findings, gate, (), {}) if gate.mode == "enforce" else []
+
+
+def _latest(workspace: Workspace, name: str, base: str) -> Record:
+    try:
+        return workspace.index.get(name, explain=False)
+    except NotFound:
+        return workspace.index.at(base).get(name)
 
 
 def _reason(event: Event, memory: Memory, workspace: Workspace, base: str, errors: Sequence[Finding]) -> str:
@@ -68,14 +115,14 @@ def _reason(event: Event, memory: Memory, workspace: Workspace, base: str, error
     from contextgate.packets.selection import record_item
     from contextgate.workflow.hooks.delivery import deliver, findings_text, how_to_waive, joined
 
-    unread = [finding for finding in errors if finding.code in _UNREAD]
+    unread = {subject(finding): finding.path for finding in errors if finding.code in _UNREAD}
     others = [finding for finding in errors if finding.code not in _UNREAD]
-    objections = findings_text(others)
-    records, now = workspace.index.at(base), datetime.now(UTC)
+    objections, now = findings_text(others), datetime.now(UTC)
     items = [
-        record_item(records.get(subject(one)), f"binds {one.path}", now, required=True) for one in unread
+        record_item(_latest(workspace, name, base), f"binds {path}", now, required=True)
+        for name, path in unread.items()
     ]
-    paths = sorted({finding.path for finding in unread if finding.path})
+    paths = sorted(set(filter(None, unread.values())))
     packet = deliver(workspace, memory, event, items, paths, beside=objections)
     return joined(
         f"contextgate: this turn's changes in {one_line(str(workspace.root), 150)} do not pass yet.",
@@ -86,10 +133,10 @@ def _reason(event: Event, memory: Memory, workspace: Workspace, base: str, error
     )
 
 
-def _remark(verdict: Verdict, accepted: Sequence[str]) -> Reply | None:
+def _remark(verdict_id: str, findings: Sequence[Finding], accepted: Sequence[str]) -> Reply | None:
     """What is left is for the person to see, unless they have waived it."""
-    left = [_named(one) for one in verdict.findings if not {"all", subject(one)}.intersection(accepted)]
-    message = f"contextgate finds {some(left, 5)}. See `contextgate show {verdict.id}`."
+    left = [_named(one) for one in findings if not {"all", subject(one)}.intersection(accepted)]
+    message = f"contextgate finds {some(left, 5)}. See `contextgate show {verdict_id}`."
     return {"systemMessage": message} if left else None
 
 

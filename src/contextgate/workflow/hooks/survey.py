@@ -1,57 +1,63 @@
-"""Makes the sieve from the index."""
+"""Makes the sieve from the index, and sets its watch."""
 
 import marshal
 import os
 import re
 import time
 from array import array
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 
 from contextgate.config import FILE_NAME
+from contextgate.git.glance import CLOCK_TICK_NS
 from contextgate.git.repository import Repository
+from contextgate.git.tree import read_status
 from contextgate.paths import is_glob
-from contextgate.records.outline import Outline, edition, may_hold_records, outline
+from contextgate.records.discovery import EXTENSIONS, is_native
+from contextgate.records.outline import Outline, edition, outline, record_files
 from contextgate.records.patterns import fixed_part
 from contextgate.workflow.hooks.memory import Checkout
-from contextgate.workflow.hooks.sieve import FEWEST_LINES, Linked, Sieve, stamp_of, subfolders
+from contextgate.workflow.hooks.sieve import FEWEST_LINES, Linked, Sieve, mark_of_path
+from contextgate.workflow.hooks.watch import Watch, change_times, contents_of, entries_of
 from contextgate.workflow.workspace import Workspace
 
-# Each costs a system call for every event. Past this many, only their folders are watched.
-MAX_WATCHED_RECORDS = 3000
+# Each costs a system call for every event.
+MAX_WATCHED_RECORDS = 3000  # past this many, only their folders are watched
+MAX_WATCHED_FOLDERS = 1000  # besides those that hold records; the shallowest are taken
 
-_PARENTS = ["", "doc/", "docs/"]
-_CLOCK_TICK_NS = 10_000_000
 _WILDCARD = re.compile(r"(?s)[\[{].*[\]}]|[*?]")
 
 
-def current_sieve(workspace: Workspace, checkout: Checkout, sieve: Sieve | None) -> Sieve:
-    """The given sieve, unless the index has seen a change that its watch has not."""
+def current_sieve(workspace: Workspace, checkout: Checkout) -> Sieve:
+    """The saved sieve, with as much of it made again as may be out of date."""
     # The index must look at the files after this moment, so that no change can fall between the two.
-    began = time.time_ns() - _CLOCK_TICK_NS
+    began = time.time_ns() - CLOCK_TICK_NS
     workspace.index.refresh()
-    version = edition(workspace.index)
-    if sieve and sieve.edition == version:
+    version, sieve = edition(workspace.index), Sieve.load(checkout)
+    if sieve is None or sieve.edition != version:
+        sieve = _sieve(outline(workspace.index), version, began)
+    elif sieve.holds(checkout) and len(record_files(workspace.index)) <= MAX_WATCHED_RECORDS:
         return sieve
-    found = outline(workspace.index)
-    watched = b"\0".join(sorted({os.fsencode(path) for path in _watched(workspace, found)}))
-    stamp, changed_at = stamp_of(checkout.root, watched, _PARENTS)
-    small = [lines for lines in found.removals if lines.fewest < FEWEST_LINES]
-    sieve = Sieve(
-        root=checkout.root,
-        edition=version,
-        made_at=began,
-        watched=watched,
-        parents=_PARENTS,
-        stamp=stamp if changed_at < began else -1,
-        places=_places(found),
-        citing=found.citing,
-        small_removals=_packed(lines.marks for lines in small),
-        large_removals=_packed(lines.marks for lines in found.removals),
-    )
+    sieve = sieve._replace(watch=tuple(_watch(workspace, began)))
     sieve.save(checkout)
     return sieve
+
+
+def _sieve(found: Outline, version: str, began: int) -> Sieve:
+    small = [lines for lines in found.removals if lines.fewest < FEWEST_LINES]
+    return Sieve(
+        edition=version,
+        head=found.commit or "",
+        made_at=began,
+        watch=(),
+        committed=_packed(map(mark_of_path, {*found.committed, *_folders_above(found.committed)})),
+        places=_places(found),
+        citing=found.citing,
+        small_removals=_packed(mark for lines in small for mark in lines.marks),
+        all_removals=_packed(mark for lines in found.removals for mark in lines.marks),
+    )
 
 
 def _places(found: Outline) -> dict[str, bytes]:
@@ -65,24 +71,25 @@ def _places(found: Outline) -> dict[str, bytes]:
     return {path: marshal.dumps(linked) for path, linked in places.items()}
 
 
-def _packed(groups: Iterable[frozenset[int]]) -> bytes:
-    return array("I", sorted(frozenset[int]().union(*groups))).tobytes()
+def _packed(marks: Iterable[int]) -> bytes:
+    return array("I", sorted(set(marks))).tobytes()
 
 
-def _watched(workspace: Workspace, found: Outline) -> Iterator[str | Path]:
-    yield from (FILE_NAME, ".adr-dir")
-    if len(found.files) <= MAX_WATCHED_RECORDS:
-        yield from found.files
-    yield from map(fixed_part, workspace.index.config.records.include)
-    for folder in map(Path, {file.rpartition("/")[0] for file in found.files}):
-        yield from (folder, *(above for above in folder.parents if may_hold_records(above.as_posix())))
-    for parent in _PARENTS:
-        for name in subfolders(f"{workspace.root}/{parent}"):
-            if may_hold_records(parent + name):
-                yield parent + name
-                yield from (
-                    f"{parent}{name}/{inner}" for inner in subfolders(f"{workspace.root}/{parent}{name}")
-                )
+def _watch(workspace: Workspace, began: int) -> Watch:
+    root, records = str(workspace.root), record_files(workspace.index)
+    files = sorted(set(map(os.fsencode, _files_to_watch(workspace, records))))
+    folders = sorted({*islice(_folders_on_disk(workspace), MAX_WATCHED_FOLDERS), *_folders_above(records)})
+    contents = [contents_of(f"{root}/{folder}", EXTENSIONS) for folder in folders]
+    names = [os.fsencode(folder or ".") for folder in folders]
+    file_times, folder_times = change_times(root, files), change_times(root, names)
+    if max(*file_times, *folder_times) >= began:  # the index may have missed that change, so look again
+        file_times = []
+    return Watch(began, b"\0".join(files), file_times, b"\0".join(names), folder_times, contents, EXTENSIONS)
+
+
+def _files_to_watch(workspace: Workspace, records: list[str]) -> Iterator[str | Path]:
+    yield from (FILE_NAME, ".adr-dir", ".gitignore")
+    yield from records if len(records) <= MAX_WATCHED_RECORDS else map(os.path.dirname, records)
     if workspace.repository:
         yield from _files_behind_head(workspace.repository)
 
@@ -92,3 +99,28 @@ def _files_behind_head(repository: Repository) -> Iterator[Path]:
     branch = os.fsdecode(head.read_bytes()).strip().removeprefix("ref: ")
     yield from (head, repository.git_dir / "reftable")
     yield from (repository.common_dir / name for name in (branch, "packed-refs", "reftable", "shallow"))
+
+
+def _folders_on_disk(workspace: Workspace) -> Iterator[str]:
+    """Those in which the index would find a new record, the shallowest first. The root is ``."""
+    has_git = workspace.repository and workspace.index.commit
+    ignored = read_status(workspace.repository).ignored if workspace.repository and has_git else []
+    skipped = {f"{workspace.root}/{path}".rstrip("/") for path in ignored if not is_native(path)}
+    skipped.add(str(workspace.home))
+    pending = deque([str(workspace.root)])
+    while pending:
+        folder = pending.popleft()
+        yield folder[len(str(workspace.root)) + 1 :]
+        pending += sorted(
+            entry.path
+            for entry in entries_of(folder)
+            if entry.is_dir(follow_symlinks=False) and entry.name != ".git" and entry.path not in skipped
+        )
+
+
+def _folders_above(files: Iterable[str]) -> set[str]:
+    folders = {""}
+    for path in files:
+        while (path := path.rpartition("/")[0]) not in folders:
+            folders.add(path)
+    return folders

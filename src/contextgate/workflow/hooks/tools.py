@@ -13,9 +13,8 @@ from contextgate.text import one_line
 from contextgate.workflow.hooks.edits import Edit, gained, source_text
 from contextgate.workflow.hooks.events import Event, Reply
 from contextgate.workflow.hooks.memory import Checkout, Memory
-from contextgate.workflow.hooks.sieve import Sieve
+from contextgate.workflow.hooks.quiet import note_start, works_in
 from contextgate.workflow.hooks.survey import current_sieve
-from contextgate.workflow.hooks.turns import note_start
 from contextgate.workflow.workspace import Workspace
 
 Links = Mapping[str, Sequence[Link]]
@@ -26,13 +25,20 @@ _HELD_BACK = (
 )
 
 
-def examine(event: Event, checkout: Checkout, sieve: Sieve | None) -> Reply | None:
+def examine(event: Event, checkout: Checkout) -> Reply | None:
     """The reply is given only once the memory of it is saved: a denial that was forgotten would recur."""
     names = {path: checkout.relative(path) for edit in event.files for path in (edit.source, edit.target)}
     paths = sorted({name for name in names.values() if name})
     with Memory(checkout, event) as memory, Workspace(checkout.root) as workspace:
-        sieve = current_sieve(workspace, checkout, sieve)
-        note_start(workspace, memory)
+        sieve = current_sieve(workspace, checkout)
+        if works_in(event, checkout):
+            note_start(checkout, memory, sieve.head)
+        # Before the links, so that a change in between shows as another version.
+        versions = {
+            path: sieve.version_of(checkout, path, edit.before())
+            for edit in event.files
+            for path in (edit.source, edit.target)
+        }
         links = workspace.index.links_for(paths)
         findings = (
             [] if event.is_read else _findings(workspace, checkout, event.files, links, memory.accepted)
@@ -43,18 +49,19 @@ def examine(event: Event, checkout: Checkout, sieve: Sieve | None) -> Reply | No
             for link in found
         )
         reply = _reply(workspace, memory, event, links, findings) if is_new or findings else None
-        for edit in event.files:
-            for path in (edit.source, edit.target):
-                _settle(memory, path, sieve.version_of(edit), names[path] or "", links)
+        for path, name in names.items():
+            _settle(workspace, memory, path, name, versions[path])
     return reply
 
 
-def _settle(memory: Memory, path: str, version: str, name: str, links: Links) -> None:
+def _settle(workspace: Workspace, memory: Memory, path: str, name: str | None, version: str) -> None:
     """Let the sieve pass a file whose binding records have all been given."""
-    binding = [link.record for link in links.get(name, ()) if link.binding]
+    # Of this file alone: in a change of many, the cap leaves some of them out.
+    links = workspace.index.links_for([name] if name else [], informing=False)
+    binding = [link.record for found in links.values() for link in found]
     if all(memory.given.get(record.id) == receipt_for(record) for record in binding):
-        patterns = [pattern for record in guards(FileChange(name), links) for pattern in record.forbid]
-        memory.settled[path] = (version, patterns)
+        guarding = guards(FileChange(name or ""), links)
+        memory.settled[path] = (version, [pattern for record in guarding for pattern in record.forbid])
 
 
 def _reply(
