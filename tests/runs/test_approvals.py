@@ -96,3 +96,16 @@ def test_the_commands(shop, cli):
     assert cli(root, "approvals", "list", "--json").json == {"approvals": []}
     assert len(cli(root, "approvals", "list", "--state", "all", "--json").json["approvals"]) == 2
     assert cli(root, "approvals", "grant", "ffffffffffffffff").status == 2
+
+
+def test_a_grant_that_is_taken_back_while_the_call_waits_stops_it(open_shop, call):
+    shop = open_shop(ask=rule("true", "approve", tools="[wire]"))
+
+    @shop.project.action(key="{n}", precondition=lambda: shop.project.approvals.deny(id, by="bo"))
+    def wire(n: int):
+        shop.paid.append(n)
+
+    with shop.project.run("T") as run:
+        id = call(run, "wire", {"n": 1}).error.id
+        shop.project.approvals.grant(id, by="ann")
+        assert (call(run, "wire", {"n": 1}).error.code, shop.paid) == ("approval_denied", [])

@@ -191,3 +191,15 @@ def test_memory_stays_flat_over_ten_thousand_turns(shop):
     with shop.project.run("T") as run:
         warm = objects_after(1000)
         assert objects_after(9000) - warm < 800
+
+
+def test_an_error_repeats_even_if_the_arguments_share_its_words(open_shop):
+    shop = open_shop("[limits]\nrepeated_errors = 3")
+
+    @shop.project.tool
+    def search(query: str):
+        raise LookupError(f"the order service found no match for {query}")
+
+    with shop.project.run("T") as run:
+        texts = [run.call("search", {"query": each}).text for each in ("the cat", "order", "no match", "dog")]
+    assert [text.partition(":")[0] for text in texts] == [*["error[tool_error]"] * 3, "error[limit_exceeded]"]

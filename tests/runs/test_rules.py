@@ -100,3 +100,31 @@ def test_rule_problems_names_each_file_that_does_not_compile(open_shop):
     problems = dict(rule_problems(shop.project.index.records()))
     assert sorted(problems) == ["records/number.md", "records/typo.md"]
     assert "undeclared reference" in problems["records/typo.md"]
+
+
+def test_a_rule_holds_against_the_state_under_the_lock(open_shop, call):
+    shop, account = open_shop(funds=rule("args.amount > state.balance", tools="[pay]")), {"balance": 100}
+
+    def another_caller_pays_first():
+        account["balance"] = 20
+        return True
+
+    @shop.project.action(key="pay:{amount}", lock="account", precondition=another_caller_pays_first)
+    def pay(amount: int):
+        account["balance"] -= amount
+
+    with shop.project.run("T") as run:
+        run.packet(state={"balance": lambda: account["balance"]})
+        assert call(run, "pay", {"amount": 80}).error.code == "rule_violation"
+    assert (account, shop.project.ledger.get("pay:80")) == ({"balance": 20}, None)
+
+
+@pytest.mark.parametrize("command", ["ls\0; rm -r x", ["ls\0; rm -r x"], {"ls\0; rm -r x": 1}])
+def test_a_nul_does_not_hide_the_rest_of_a_text(open_shop, command):
+    shop = open_shop(
+        no_rm=rule('type(args.command) == string && args.command.contains("rm")', tools="[shell]")
+    )
+    shell = shop.project.tool(name="shell")(lambda command: "ran")
+    assert shell("ls \\u0000") == "ran"
+    with pytest.raises(RuleViolation, match="NUL"):
+        shell(command)

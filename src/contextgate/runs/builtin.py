@@ -1,5 +1,6 @@
 """The tools that load on demand what a packet or a reply only points to. A model reads the docstrings."""
 
+import sys
 from functools import cache
 
 from contextgate.errors import NotFound
@@ -36,6 +37,7 @@ def read_result(run: RunCore, id: str, offset: int = 0) -> str:
 def read_run(run: RunCore, id: str, after: int = 0) -> str:
     """List what an earlier run did, by its id. `after` is the number of the last event already seen."""
     first = _entry(run, "run", id)
+    after = min(max(after, 0), sys.maxsize)
     events = run.workspace.log.find(run_id=first.id, after=after, oldest_first=True, limit=PAGE_EVENTS + 1)
     lines = [f"Run {first.id}, task {first.task_id}:", *map(_line, events[:PAGE_EVENTS])]
     if len(events) > PAGE_EVENTS:

@@ -10,6 +10,7 @@ from contextgate.actions.preview import would_replay
 from contextgate.actions.runners import OnLoop, Runner, run_blocking
 from contextgate.errors import (
     InvalidCall,
+    InvalidInput,
     LimitExceeded,
     NotPermitted,
     OutcomeUnknown,
@@ -60,7 +61,6 @@ class ToolCall:
         self._report = Report(run, name, call_id, self._turn)
         if isinstance(name, str) and name in toolbox.defined:
             self._report.may_hold_secrets = toolbox.defined[name].signature.has_secret_types
-        self._cleared: tuple[str | None, Values] | None = None
 
     async def ask(self, runner: Runner, arguments: object, injected: Values) -> Reply:
         """A model's call, by name."""
@@ -170,13 +170,10 @@ class ToolCall:
     # Rules, approval and fresh state
 
     async def _clear(self, runner: Runner, key: str | None, values: Values, *, writes: bool) -> None:
-        if self._cleared == (key, values):
-            return
         workspace, run, report = self._workspace, self._run, self._report
         report.rules = await guards.apply_rules(runner, workspace, run, self._name, values, writes)
         if wanted_by := rules.enforce(self._name, report.rules):
             report.approval = await runner.store(self._require_approval, key, values, wanted_by)
-        self._cleared = (key, values)
 
     def _require_approval(self, key: str | None, values: Values, wanted_by: Sequence[Record]) -> str:
         ask = not self._report.is_dry
@@ -185,6 +182,7 @@ class ToolCall:
         )
 
     async def _clear_to_write(self, runner: Runner, action: Action, key: str, values: Values) -> None:
+        """The ledger repeats this under the lock: state and approvals can change while a call waits."""
         await self._clear(runner, key, values, writes=True)
         if self._run and action.depends_on:
             await guards.require_fresh(runner, self._run, self._name, action.depends_on)
@@ -199,6 +197,8 @@ class ToolCall:
     # The work itself
 
     async def _perform(self, runner: Runner, tool: Tool, given: Values, injected: Values) -> Any:
+        if tool.is_async and not isinstance(runner, OnLoop):
+            raise InvalidInput(f"`{tool.name}` is async.", "Use `await run.acall(...)`.")
         values, named = self._prepare(tool, given, injected)
         bound = tool.signature.bind({**values, **injected})
         invoke = partial(tool.function, *bound.args, **bound.kwargs)

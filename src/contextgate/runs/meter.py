@@ -1,6 +1,5 @@
 """Counts what a run spends, in the journal, and says when an allowance is used up."""
 
-import hashlib
 import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -72,15 +71,18 @@ class Meter:
         return _exceeded(limit, allowed, f"`{tool}` did not answer in time", "Ask for less at once")
 
     def note_error(self, tool: str, text: str, arguments: object = None) -> None:
-        """Count an error against its kind: its words, but for numbers and those of the arguments."""
-        varying = set(_WORD.findall(str(arguments).lower()))
-        words = {word for word in _WORD.findall(text.lower()) if word.isalpha()} - varying
-        kind = hashlib.sha256(" ".join(sorted(words)).encode()).hexdigest()[:8]
+        """Two errors are of one kind if they differ only in numbers and in words of their arguments."""
+        words = _words(text)
+        own = words - _words(str(arguments))
+        latest = {"times": 1, "text": one_line(text), "words": sorted(words), "own": sorted(own)}
         with self._runs.editing(self._ids[-1], "errors") as errors:
-            kinds = errors.get(tool, {})
-            times, _ = kinds.pop(kind, (0, ""))
-            kinds[kind] = (times + 1, one_line(text))
-            errors[tool] = dict(list(kinds.items())[-_KINDS_OF_ERROR_KEPT:])
+            kinds = errors.get(tool, [])
+            for kind in kinds:
+                if own.issubset(kind["words"]) and words.issuperset(kind["own"]):
+                    latest["times"] = kind["times"] + 1
+                    kinds.remove(kind)
+                    break
+            errors[tool] = [*kinds, latest][-_KINDS_OF_ERROR_KEPT:]
 
     def forgive(self, tool: str) -> None:
         with self._runs.editing(self._ids[-1], "errors") as errors:
@@ -104,9 +106,10 @@ class Meter:
 
     def _require_progress(self, tool: str, errors: Mapping[str, Any]) -> None:
         allowed = self._limits.repeated_errors
-        for times, text in errors.get(tool, {}).values():
-            if allowed is not None and times >= allowed:
-                raise _spent("repeated_errors", allowed, f"The same error came {times} times: {text!r}")
+        for kind in errors.get(tool, ()):
+            if allowed is not None and kind["times"] >= allowed:
+                cause = f"The same error came {kind['times']} times: {kind['text']!r}"
+                raise _spent("repeated_errors", allowed, cause)
 
     def _require_allowance(self, totals: Sequence[Totals]) -> None:
         for id, spent, limits in zip(self._ids, totals, self._allowances, strict=True):
@@ -135,6 +138,10 @@ def require_depth(lineage: Sequence[Limits]) -> None:
         if limits.spawn_depth is not None and below > limits.spawn_depth:
             cause = f"The child would be at depth {below}"
             raise _exceeded("spawn_depth", limits.spawn_depth, cause, "Do the work in this run")
+
+
+def _words(text: str) -> set[str]:
+    return {word for word in _WORD.findall(text.lower()) if word.isalpha()}
 
 
 def _spent(limit: str, allowed: float, cause: str) -> LimitExceeded:

@@ -1,9 +1,10 @@
 """Holds a call against the records of kind `rule`, whose conditions are written in CEL."""
 
-import json
+import math
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 from functools import cache, lru_cache
+from itertools import chain
 from typing import Any, NamedTuple
 
 from contextgate.errors import MissingExtra, RuleViolation, missing_extra
@@ -86,7 +87,7 @@ def rule_problems(records: Iterable[Record]) -> list[Problem]:
 
 def _holds(condition: str, variables: Mapping[str, Any]) -> bool | str:
     try:
-        json.dumps(variables, allow_nan=False)  # every comparison with NaN is false, which would let it pass
+        _require_comparable(variables)
         answer = _compile(condition).eval(data=variables)
     except (RuntimeError, TypeError, ValueError) as error:
         return _cause(error)
@@ -95,6 +96,17 @@ def _holds(condition: str, variables: Mapping[str, Any]) -> bool | str:
     if kind == "BOOL":
         return bool(answer.value())
     return _cause(answer.value()) if kind == "ERROR" else f"it gives {kind.lower()}, not true or false"
+
+
+def _require_comparable(value: Any) -> None:
+    """Every comparison with NaN is false, and the engine ends a text at a NUL. Both would let a call pass."""
+    if isinstance(value, dict | list):
+        for each in chain.from_iterable(value.items()) if isinstance(value, dict) else value:
+            _require_comparable(each)
+    elif isinstance(value, float) and not math.isfinite(value):
+        raise ValueError(f"a number is {value}")
+    elif isinstance(value, str) and "\0" in value:
+        raise ValueError("a text holds a NUL character")
 
 
 @lru_cache(maxsize=1024)
