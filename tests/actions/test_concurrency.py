@@ -77,11 +77,26 @@ def test_a_lock_taken_from_a_stalled_check_makes_it_check_again(world):
     def stalls_once():
         checks.append(world.count("other"))
         if len(checks) == 1:
+            world.pass_time(600)
             ThreadPoolExecutor(1).submit(world.call, "other", lock="order").result()
         return True
 
-    assert world.call(lock="order", precondition=stalls_once, timing=Timing(lease_s=0)) == "did k"
+    assert world.call(lock="order", precondition=stalls_once) == "did k"
     assert checks == [0, 1]
+
+
+def test_checks_that_outlast_their_lease_do_not_take_the_lock_from_each_other_for_ever(local):
+    def call(key):
+        checks = itertools.count()
+
+        def slow():
+            time.sleep(0.02)
+            return next(checks) < 50
+
+        return local.call(key, lock="order", precondition=slow, timing=Timing(lease_s=0.001, wait_s=600))
+
+    with ThreadPoolExecutor(3) as pool:
+        assert list(pool.map(call, "abc")) == ["did a", "did b", "did c"]
 
 
 @pytest.mark.parametrize("inner", [{"key": "k"}, {"key": "inner", "lock": "order"}])

@@ -1,5 +1,6 @@
 """Processes that die or fork, and journals that fill up, lock or vanish."""
 
+import asyncio
 import itertools
 import os
 import resource
@@ -123,8 +124,8 @@ def test_rule_4_a_child_does_not_keep_its_dead_parent_alive(local):
 
 def test_rule_4_dropping_the_ledger_is_not_a_death(tmp_path, sqlite_url):
     world = World(tmp_path / "effects", Ledger(sqlite_url))
-    with pytest.raises(KeyboardInterrupt):
-        world.call(action=raising(KeyboardInterrupt))
+    with pytest.raises(asyncio.CancelledError):
+        world.call(action=raising(asyncio.CancelledError))
     world.ledger._presence._leave()  # as when it is collected
     owner = world.ledger._store.read("k").attempts[0].owner
     assert Path(owner.file).exists()

@@ -3,8 +3,10 @@
 import asyncio
 import threading
 import time
+from concurrent import futures
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 import pytest
 
@@ -96,6 +98,15 @@ def test_rule_2_a_cancelled_task_is_in_doubt_and_not_over(world):
     assert (world.state(), world.outcomes()) == ("in_doubt", ["abandoned"])
     with pytest.raises(OutcomeUnknown, match="may still be at work"):
         world.call(reconcile=world.look, timing=SETTLED)
+
+
+@pytest.mark.parametrize("error", [KeyboardInterrupt, SystemExit])
+def test_rule_2_an_interrupt_ends_a_blocking_action(local, error):
+    with pytest.raises(error):
+        local.call(action=raising(error), not_applied_on=Exception)
+    with pytest.raises(OutcomeUnknown, match="may still arrive"):
+        local.call(reconcile=local.look)
+    assert (local.call(reconcile=local.look, timing=SETTLED), local.count()) == ("did k", 1)
 
 
 def test_rule_3_settling_counts_from_the_end_and_not_from_the_claim(local):
@@ -197,7 +208,20 @@ def test_rule_7_doubt_outlives_a_false_precondition_and_a_refusal(each):
         each.call("other", lock="order")
 
 
-@pytest.mark.parametrize("error", [NotApplied("no"), ConnectionError("no"), KeyboardInterrupt()])
+def test_rule_7_a_stalled_resend_does_not_fail_a_postcondition_that_nobody_read(world):
+    with pytest.raises(PostconditionFailed):
+        world.call(action=lambda: "queued", provider_deduplicates=True)
+    with paused_owner(world, then=lambda: "queued", provider_deduplicates=True):
+        world.apply()
+        assert world.call(reconcile=world.look) == "queued"
+
+
+@dataclass(frozen=True)
+class Declined(Exception):
+    code: int
+
+
+@pytest.mark.parametrize("error", [NotApplied("no"), ConnectionError("no"), KeyboardInterrupt(), Declined(5)])
 def test_rule_8_the_actions_exception_reaches_the_caller_unchanged(local, error):
     with pytest.raises(type(error)) as raised:
         local.call(action=raising(error), timing=SETTLED)
@@ -205,9 +229,20 @@ def test_rule_8_the_actions_exception_reaches_the_caller_unchanged(local, error)
     assert local.state() == ("failed" if isinstance(error, NotApplied) else "in_doubt")
 
 
+@pytest.mark.parametrize("error", [TimeoutError("no reply"), futures.CancelledError(), Declined(5)])
+def test_rule_8_it_does_from_a_thread_too(local, error):
+    async def caught():
+        try:
+            await aexecute(**local.options(action=raising(error)))
+        except Exception as raised:
+            return raised
+
+    assert (asyncio.run(caught()) is error, local.outcomes()) == (True, ["raised"])
+
+
 def test_rule_8_even_stop_iteration_does(local):
     with pytest.raises(StopIteration):
-        local.call(action=lambda: next(iter(())))
+        local.call(action=lambda: next(iter(())), not_applied_on=RuntimeError)
     with pytest.raises(RuntimeError):  # no coroutine can raise it, but it must not hang the task
         asyncio.run(aexecute(**local.options("async", action=lambda: next(iter(())))))
     assert local.state() == local.state("async") == "in_doubt"
@@ -235,6 +270,12 @@ def test_rule_8_a_nested_calls_exception_proves_nothing(each, in_a_thread):
     with pytest.raises(NotApplied):
         each.call(action=outer)
     assert (each.state(), each.state("inner"), each.count()) == ("in_doubt", "failed", 1)
+
+
+def test_rule_8_nor_does_a_nested_call_with_bad_arguments(local):
+    with pytest.raises(InvalidInput):
+        local.call(action=lambda: local.apply() and local.call(""), not_applied_on=ValueError)
+    assert (local.state(), local.count()) == ("in_doubt", 1)
 
 
 def test_rule_8_an_exception_object_may_be_raised_twice(local):

@@ -1,5 +1,6 @@
 """One attempt: take the lock, check, commit the claim, act, and record what came of it."""
 
+import asyncio
 import logging
 import secrets
 import time
@@ -12,7 +13,7 @@ from typing import Any
 from contextgate import telemetry
 from contextgate.actions import decisions, pacing, refusals, values
 from contextgate.actions.request import Request
-from contextgate.actions.runners import Runner, Unawaited, bound
+from contextgate.actions.runners import Blocking, Bound, Runner, Stopped, Unawaited
 from contextgate.errors import JournalError, NotApplied
 from contextgate.journal.ledger_rows import Attempt, Outcome, Row
 
@@ -67,7 +68,7 @@ class OwnAttempt:
     async def act(self, row: Row) -> Any:
         began = time.monotonic_ns()
         try:
-            with bound(_current, CurrentAttempt(row.key, row.attempt)):
+            with Bound(_current, CurrentAttempt(row.key, row.attempt)):
                 return await self._runner.call(self._request.action)
         except GeneratorExit:
             raise
@@ -119,7 +120,9 @@ class OwnAttempt:
     def _reserve(self, row: Row, lock: str) -> Row | None:
         if row.holds_lock and row.lock != lock:
             raise refusals.other_lock(row, lock)
-        return self._store.swap(decisions.reserved(row, self._as_stored(), lock), durable=False)
+        # Each try may hold it for longer, or callers with slow checks would take it from each other for ever.
+        reserved = decisions.reserved(row, self._as_stored(), lock, time.monotonic() - self._request.made_at)
+        return self._store.swap(reserved, durable=False)
 
     def _write_claim(self, row: Row) -> Row | None:
         request = self._request
@@ -142,9 +145,10 @@ class OwnAttempt:
         self._presence.open_calls.discard(self.name)
 
     def _outcome_of(self, error: BaseException, began: int) -> Outcome:
-        if not isinstance(error, Exception):  # a cancellation or an interrupt stops only the waiting
-            return "abandoned"
-        if vars(error).get(_LEFT_AT, 0) > began:
+        if not isinstance(error, Exception):  # on a loop, it may have stopped only the waiting
+            is_over = isinstance(self._runner, Blocking) and not isinstance(error, asyncio.CancelledError)
+            return "raised" if is_over else "abandoned"
+        if isinstance(error, Stopped) or vars(error).get(_LEFT_AT, 0) > began:
             return "raised"
         if isinstance(error, Unawaited):
             return "abandoned" if error.started else "not_applied"

@@ -1,6 +1,7 @@
 """One call of `execute`: it reads the key's row, asks `decisions` what comes next, and does that."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from contextvars import ContextVar
 from typing import Any
 
@@ -8,7 +9,7 @@ from contextgate import telemetry
 from contextgate.actions import decisions, pacing, refusals, values
 from contextgate.actions.attempt import OwnAttempt, mark_as_leaving
 from contextgate.actions.request import Request
-from contextgate.actions.runners import Blocking, OnLoop, Runner, Unawaited, bound, run_blocking
+from contextgate.actions.runners import Blocking, Bound, OnLoop, Runner, Unawaited, run_blocking
 from contextgate.actions.terms import Absent, Landed
 from contextgate.errors import OutcomeUnknown, PostconditionFailed
 from contextgate.journal.ledger_rows import Row
@@ -24,7 +25,11 @@ class Call:
     """
 
     def __init__(self, action: Callable[[], Any], **options: Any) -> None:
-        self._request = Request(action, **options)
+        try:
+            self._request = Request(action, **options)
+        except Exception as error:
+            mark_as_leaving(error)
+            raise
         self._ledger = self._request.ledger
         self._attempt: OwnAttempt | None = None
         self._is_wanted = True
@@ -40,21 +45,23 @@ class Call:
         request, self._runner = self._request, runner
         self._polls = pacing.polls(request.timing.wait_s)
         self._retries = pacing.retries(request.timing.tries)
-        try:
-            with telemetry.span("contextgate.action", {"contextgate.run.id": request.run_id}) as span:
-                span.set_content("contextgate.action.key", request.key)
+        with ExitStack() as traced:
+            labels = {"contextgate.run.id": request.run_id}
+            span = traced.enter_context(telemetry.span("contextgate.action", labels))
+            span.set_content("contextgate.action.key", request.key)
+            try:
                 while (outcome := await self._step()) is None:
                     pass
-                span.set({"contextgate.action.replayed": self.replayed})
-                return outcome.result
-        except Exception as error:
-            mark_as_leaving(error)
-            if (
-                isinstance(error, OutcomeUnknown | PostconditionFailed)
-                and error.details.get("key") == request.key
-            ):
-                telemetry.count("in_doubt")
-            raise
+            except Exception as error:
+                mark_as_leaving(error)
+                is_doubt = isinstance(error, OutcomeUnknown | PostconditionFailed)
+                if is_doubt and getattr(error, "key", None) == request.key:
+                    telemetry.count("in_doubt")
+                span.fail(error)
+                traced.close()  # passing through the span would write to the error, which may be frozen
+                raise
+            span.set({"contextgate.action.replayed": self.replayed})
+        return outcome.result
 
     def abandon(self) -> bool:
         """From another thread, stop waiting for this call. Gives whether its action may have started."""
@@ -87,7 +94,7 @@ class Call:
             return None
         self._attempt = attempt = OwnAttempt(self._request, self._runner)
         try:
-            with bound(_inside, (*_inside.get(), attempt.name)):
+            with Bound(_inside, (*_inside.get(), attempt.name)):
                 if claimed := await attempt.claim(row, lambda: self._is_wanted):
                     result = await attempt.act(claimed)
                     await attempt.confirm(claimed, result)
@@ -144,7 +151,7 @@ class Call:
             is_own = is_news and (request.returns is None or not values.is_saved(saved))
             return answer.result if is_own else self._result(row)
 
-        if is_news:
+        if is_news or seen is None:
             seen = await request.read_back(self._runner, result)
         if seen is not True:
             raise refusals.check_failed(row, "postcondition", seen, request.arguments)

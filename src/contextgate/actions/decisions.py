@@ -44,8 +44,7 @@ def state_of(row: Row, timing: Timing | None = None) -> State:
 
 
 def is_overdue(attempt: Attempt, now: float, timing: Timing | None = None) -> bool:
-    age, limit = now - attempt.started_at, (timing or attempt).assume_dead_after_s
-    return age >= attempt.lease_s or (limit is not None and age >= limit)
+    return now - attempt.started_at >= _patience_s(attempt, timing)
 
 
 def is_busy(row: Row) -> bool:
@@ -111,7 +110,8 @@ def observed(row: Row, is_gone: IsGone) -> Row:
     return row
 
 
-def reserved(row: Row, attempt: Attempt, lock: str) -> Row:
+def reserved(row: Row, attempt: Attempt, lock: str, grace_s: float) -> Row:
+    attempt = attempt._replace(lease_s=_patience_s(attempt) + grace_s, assume_dead_after_s=None)
     return row._replace(reserved=attempt, lock=lock, holds_lock=True)
 
 
@@ -194,6 +194,11 @@ def recorded(row: Row, result: str) -> Row:
 
 def attempt_of(row: Row, call: str) -> Attempt | None:
     return next((attempt for attempt in row.attempts if attempt.call == call), None)
+
+
+def _patience_s(attempt: Attempt, timing: Timing | None = None) -> float:
+    limit = (timing or attempt).assume_dead_after_s
+    return attempt.lease_s if limit is None else min(attempt.lease_s, limit)
 
 
 def _written_off(row: Row, outcome: Outcome, resolution: Resolution) -> Row:

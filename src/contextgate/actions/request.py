@@ -1,6 +1,7 @@
 """What a caller asked for, checked before anything runs, and the calls to the caller's own checks."""
 
 import inspect
+import time
 from collections.abc import Callable, Iterable
 from functools import partial
 from types import FunctionType, MethodType
@@ -59,6 +60,7 @@ class Request:
             values.adapter(returns)
         self.arguments = values.Arguments.of(args)
         self.task_id, self.run_id = task_id and one_line(task_id, 600), run_id
+        self.made_at = time.monotonic()
 
     def refuse_coroutines(self) -> None:
         """Rule 12, as far as it can be told before the action has run."""
@@ -137,9 +139,8 @@ def _flags(function: object) -> int:
 
 def _required_parameters(function: Callable[..., Any]) -> int:
     if isinstance(function, FunctionType) and not function.__code__.co_kwonlyargcount:
-        return function.__code__.co_argcount - len(
-            function.__defaults__ or ()
-        )  # far cheaper than a signature
+        # Far cheaper than a signature.
+        return function.__code__.co_argcount - len(function.__defaults__ or ())
     try:
         parameters = inspect.signature(function, follow_wrapped=False).parameters.values()
     except (TypeError, ValueError):

@@ -9,8 +9,8 @@ import inspect
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Coroutine, Iterator
-from contextlib import contextmanager, suppress
-from typing import Any, TypeVar
+from contextlib import suppress
+from typing import Any, Generic, TypeVar
 
 from contextgate.errors import InvalidInput
 
@@ -62,7 +62,7 @@ class OnLoop(Runner):
         if inspect.iscoroutinefunction(function):
             value = function(*args)
         else:
-            value = await asyncio.to_thread(_invoke, function, *args)
+            value = await _in_thread(function, *args)
         while inspect.isawaitable(value):
             value = await value
         return _finished(value, function)
@@ -95,14 +95,32 @@ def run_blocking(body: Coroutine[Any, Any, T]) -> T:
     raise RuntimeError("A blocking body awaited something other than its runner.")
 
 
-@contextmanager
-def bound(variable: contextvars.ContextVar[T], value: T) -> Iterator[None]:
-    token = variable.set(value)
-    try:
-        yield
-    finally:
+class Bound(Generic[T]):
+    """Sets a variable for a block. `contextmanager` would write to an exception, which may be frozen."""
+
+    def __init__(self, variable: contextvars.ContextVar[T], value: T) -> None:
+        self._token = variable.set(value)
+
+    def __enter__(self) -> None: ...
+
+    def __exit__(self, *exception: object) -> None:
         with suppress(ValueError):  # a task that is dropped unfinished is closed from another context
-            variable.reset(token)
+            self._token.var.reset(self._token)
+
+
+async def _in_thread(function: Callable[..., Any], *args: Any) -> Any:
+    """An error comes back as a value, since asyncio would swap some, such as TimeoutError, for others."""
+
+    def outcome() -> tuple[Any, Exception | None]:
+        try:
+            return _invoke(function, *args), None
+        except Exception as error:
+            return None, error
+
+    value, error = await asyncio.to_thread(outcome)
+    if error is not None:
+        raise error
+    return value
 
 
 def _invoke(function: Callable[..., T], *args: Any) -> T:
