@@ -6,6 +6,7 @@ person. The exit status is 1 if the audit finds a fault.
 """
 
 import argparse
+import faulthandler
 import multiprocessing
 import os
 import random
@@ -91,6 +92,7 @@ def act(number: int, provider: Provider, ledger: Ledger) -> None:
 def work(
     ledger: Ledger, provider: Provider, numbers: range, progress: MutableSequence[int], slot: int
 ) -> None:
+    faulthandler.enable(file=2)  # a fatal signal would otherwise leave no trace
     for number in numbers[progress[slot] :]:
         act(number, provider, ledger)
         progress[slot] += 1
@@ -118,6 +120,7 @@ class Soak:
         paused: dict[int, float] = {}
         try:
             while alive := [slot for slot, worker in enumerate(workers) if worker.is_alive()]:
+                _stop_if_crashed(workers)
                 for slot in [slot for slot, until in paused.items() if until < time.monotonic()]:
                     _signal(workers[slot], signal.SIGCONT)
                     del paused[slot]
@@ -136,8 +139,7 @@ class Soak:
         finally:
             for worker in workers:
                 _end(worker)
-        if crashes := [worker.exitcode for worker in workers if worker.exitcode]:
-            sys.exit(f"Workers crashed, with the exit statuses {crashes}.")
+        _stop_if_crashed(workers)
         return counts
 
     def _start(self, slot: int, ledger: Ledger) -> multiprocessing.process.BaseProcess:
@@ -173,6 +175,14 @@ class Soak:
             if entry:
                 counts["settled by reconcile"] += bool(entry.resolutions)
         return counts
+
+
+def _stop_if_crashed(workers: list[multiprocessing.process.BaseProcess]) -> None:
+    """A worker that the soak killed has been replaced, so any other bad end is a finding."""
+    for worker in workers:
+        if status := worker.exitcode:
+            cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
+            sys.exit(f"Worker {worker.pid} crashed at {time.strftime('%X')}: {cause}.")
 
 
 def _signal(worker: multiprocessing.process.BaseProcess, number: int) -> None:
