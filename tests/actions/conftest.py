@@ -1,9 +1,39 @@
 import asyncio
+import shutil
 
 import pytest
 
 from contextgate import Ledger, aexecute, execute
+from tests.support.journals import disconnect, new_schema
 from tests.support.world import World
+
+
+@pytest.fixture(scope="session")
+def migrated_file(tmp_path_factory):
+    """Migrating costs more than most of these tests, so it is done once on each database."""
+    file = tmp_path_factory.mktemp("migrated") / "journal.db"
+    Ledger(file).close()
+    return file
+
+
+@pytest.fixture(scope="session")
+def migrated_schema(postgres):
+    schema, url = new_schema(postgres)
+    Ledger(url).close()
+    return schema, url
+
+
+@pytest.fixture
+def sqlite_url(tmp_path, migrated_file):
+    return f"sqlite:///{shutil.copy(migrated_file, tmp_path)}"
+
+
+@pytest.fixture
+def postgres_url(postgres, migrated_schema):
+    schema, url = migrated_schema
+    yield url
+    disconnect(postgres, schema)
+    postgres.sql(f"DELETE FROM {schema}.contextgate_ledger; DELETE FROM {schema}.contextgate_log")
 
 
 @pytest.fixture

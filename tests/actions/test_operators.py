@@ -8,7 +8,6 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from contextgate import InvalidInput, Ledger, Timing
-from contextgate.journal import migrate
 from contextgate.journal.database import Database
 from contextgate.journal.log import Log
 from tests.support.processes import all_at_once
@@ -73,10 +72,6 @@ def test_the_command_that_show_suggests_works(world, run):
     world.time_out("refund: it's", applied=True)
     assert run(*shlex.split(run("ledger", "show", "refund: it's").out.splitlines()[-1])[1:]).status == 0
     assert world.ledger.seen("refund: it's")
-
-
-def test_db_upgrade_gives_the_revision(run):
-    assert run("db", "upgrade", "--json").json["revision"] == migrate.revisions()[-1]
 
 
 def test_db_gc_spares_the_ledger_unless_told(world, run):

@@ -43,6 +43,11 @@ def test_the_migrations_equal_the_declared_schema(database):
         assert indexes(connection) == migrated
 
 
+def test_db_upgrade_gives_the_revision(cli, tmp_path, database_url, monkeypatch):
+    monkeypatch.setenv("CONTEXTGATE_DATABASE_URL", database_url)
+    assert cli(tmp_path, "db", "upgrade", "--json").json["revision"] == migrate.revisions()[-1]
+
+
 def test_a_checkout_uses_its_own_folder(request):
     assert migrate.scripts() == request.config.rootpath / "migrations"
 

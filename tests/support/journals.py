@@ -19,15 +19,24 @@ def postgres():
         yield server
 
 
-@pytest.fixture
-def postgres_url(postgres):
-    """An empty schema, which is much quicker to make than a database."""
+def new_schema(postgres):
+    """The name and the URL of an empty schema, which is much quicker to make than a database."""
     schema = f"journal_{secrets.token_hex(6)}"
     postgres.sql(f"CREATE SCHEMA {schema}")
-    yield f"{postgres.url()}?options=-csearch_path={schema}&application_name={schema}"
+    return schema, f"{postgres.url()}?options=-csearch_path={schema}&application_name={schema}"
+
+
+def disconnect(postgres, schema):
     postgres.sql(
         f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = '{schema}'"
     )
+
+
+@pytest.fixture
+def postgres_url(postgres):
+    schema, url = new_schema(postgres)
+    yield url
+    disconnect(postgres, schema)
 
 
 @pytest.fixture
