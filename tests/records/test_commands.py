@@ -152,3 +152,21 @@ def test_doctor_passes_with_advice(repo, cli):
     }
     assert outcome.status == 0
     assert "Perhaps `paths: [queue.py]`" in outcome.out
+
+
+def test_doctor_names_what_looks_like_a_record_and_is_not_read(repo, cli):
+    skipped = ["records/index.md", "docs/adr/0002-report-template.md", "docs/adr/0003-x.txt"]
+    expected = ["records/README.md", "docs/adr/template.md", "docs/adr/0001-x.pdf", "docs/adr/0004-old.txt"]
+    repo.write(
+        dict.fromkeys(expected, "# X")
+        | dict.fromkeys(
+            [*skipped, "docs/adr/0001-x.md", "ab-test/adr/1.md", "mine/x.md"], record(paths="docs")
+        )
+        | {
+            ".gitignore": "mine/",
+            "contextgate.toml": '[records]\ninclude = ["mine/"]\nexclude = ["**/*old*"]',
+        }
+    )
+    assert findings(cli(repo, "doctor", "--json")) == {
+        ("not_read", "warning", path) for path in (*skipped, "ab-test/adr/", "mine/")
+    }

@@ -1,5 +1,6 @@
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 
@@ -33,8 +34,14 @@ def test_discovery(indexed):
         "kept/here/x.md": "decision",
         "extra/why.md": "decision",
         ".claude/skills/test/SKILL.md": "skill",
+        "keps/storage/12-x/README.md": "decision",
+        "docs/proposals/locking/README.md": "decision",
+        "docs/entscheidungen/x.md": "decision",
+        "docs/incident/x.md": "incident",
     }
     others = """
+        docs/adr/0000-adr-template-de.md docs/adr/adr-NNNN.md docs/adr/contents.rst docs/adr/images/README.md
+        records/notes/README.md docs/01-decisions/README.md src/incident/x.md blog/2024-01-01.md
         records/README.md records/skills/deploy/steps.md docs/adr/index.md docs/adr/000-template.md
         docs/adr/YYYYMMDD-template.md
         docs/adr/old/x.md docs/guide.md src/design/button.md src/records/x.md tests/docs/adr/1.md
@@ -49,6 +56,21 @@ def test_discovery(indexed):
     )
     assert {each.file: each.kind for each in index.records()} == kinds | {".cursor/rules/py.mdc": "note"}
     assert [(link.via, link.binding) for link in index.links("a.py")] == [("declared", False)]
+
+
+@pytest.mark.parametrize(
+    ("title", "found"), [("Acme incident reports", {"all/2024-01-01-x.md": "incident"}), ("Acme", {})]
+)
+def test_a_repository_that_holds_only_records(indexed, title, found):
+    index = indexed({"README.md": f"# {title}", "all/2024-01-01-x.md": "# X", "docs/guide.md": "# X"})
+    assert {each.file: each.kind for each in index.records()} == found
+
+
+def test_a_note_cannot_be_the_successor_of_a_decision(indexed):
+    old = record(paths="a.py", superseded_by="ADR-9")
+    assert files(indexed({"records/old.md": old, "records/notes/adr-9.md": "# X"}).by_path("a.py")) == [
+        "records/old.md"
+    ]
 
 
 def test_every_spelling_finds_the_record(repo, indexed):
@@ -183,6 +205,22 @@ def test_edits_are_seen_once_the_last_look_is_old(repo, indexed, monkeypatch):
         assert files(index.by_path(f"{name}.py")) == ["records/local/x.md"]
     repo.write({"records/0007-no-retry.md": None})
     assert index.by_path("a.py") == []
+
+
+def test_the_time_that_a_look_takes_counts_towards_its_age(repo, indexed, monkeypatch):
+    index, clock, look = indexed(ADR), SimpleNamespace(now=0.0), index_module.look
+
+    def slow_look(*arguments):
+        state = look(*arguments)
+        repo.write({"records/0007-no-retry.md": record(paths="b.py")})
+        clock.now += 0.5
+        return state
+
+    monkeypatch.setattr(index_module, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    monkeypatch.setattr(index_module, "look", slow_look)
+    assert not index.dirty
+    clock.now = 2.0
+    assert files(index.by_path("b.py")) == ["records/0007-no-retry.md"]
 
 
 def test_a_record_that_goes_between_two_looks_is_not_an_error(repo, open_index):

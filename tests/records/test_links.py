@@ -232,6 +232,25 @@ def test_a_commit_that_a_record_names_guards_against_its_undoing(repo, open_inde
 
 
 @pytest.mark.parametrize(
+    ("status", "binding"),
+    [
+        ("Partly superseded by ADR-2", {"ADR-1", "ADR-2"}),
+        ("Superseded by [Partial reads](new.md)", {"ADR-2"}),
+    ],
+)
+def test_a_record_superseded_in_part_still_binds(indexed, status, binding):
+    old = f"---\nid: ADR-1\npaths: a.py\n---\nStatus: {status}"
+    index = indexed({"records/old.md": old, "records/new.md": record(id="ADR-2")})
+    assert {each.id for each in index.by_path("a.py")} == binding
+
+
+def test_a_folder_whose_packages_repeat_its_name_is_still_one_place(indexed):
+    code = "app/core/net/src/com/acme/core/net/Client.kt"
+    index = indexed({code: "", "records/x.md": record(body="Calls go through `core/net`.")})
+    assert [link.path for link in index.links(code)] == ["app/core/net/"]
+
+
+@pytest.mark.parametrize(
     ("text", "paths"),
     [
         (

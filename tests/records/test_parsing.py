@@ -38,6 +38,19 @@ DIALECTS = {
     "sections.rst": "No retry\n########\n\n:Date: 2024-03-05\n\nStatus\n******\n\n**Accepted**\n\n"
     "Decision\n********\n\n.. include:: /etc/passwd\n\nTake a lock.\n\n.. code-block:: py\n\n   Status: no\n",
     "fields.rst": "========\nNo retry\n========\n\n:Status: Accepted\n:Date: 2024-03-05\n\nTake a lock.",
+    "inline.md": "# No retry\n\n**Date:** 2024-03-05 · **Status:** Accepted\n\nTake a lock.",
+    "emoji.md": "# No retry\n## 📅 Date\n2024-03-05\n"
+    "## 📌 Decision Status\nAccepted\n## Decision\nTake a lock.",
+    "bare.md": "# No retry\n\nDate: 2024-03-05\n\nStatus - Accepted\n\nDecision\n\nTake a lock.",
+    "html.md": "# No retry\n<table><tr><td>Status</td><td>Accepted</td></tr>\n"
+    "<tr><th>Date</th><td>2024-03-05</td></tr></table>\n\n## Decision\nTake a lock.",
+    "pep.rst": "PEP: 7\nTitle: No retry\nAuthor: A,\n   B\nStatus: Final\nCreated: 05-Mar-2024\n\n"
+    "The idea\n========\n\n#. Take a lock.",
+    "list.rst": "No retry\n========\n\n.. list-table::\n\n   * - Status\n     - Accepted\n"
+    "   * - Created\n     - 2024-03-05\n\nTake a lock.",
+    "down.adoc": "= No retry\n\n////\nStatus: draft\n////\n|===\nh|Status\n|Accepted\n\nh|Date\n|2024-03-05\n"
+    "|===\n\nTake a lock.",
+    "across.adoc": "= No retry\n\n|===\n|Date |Status\n\n|2024-03-05 |Accepted\n|===\n\nTake a lock.",
     "sections.adoc": "= No retry\n\nDate: 2024-03-05\n\n== Status\n\nAccepted\n\n== Decision\n\n"
     "include::/etc/passwd[]\nTake a lock.\n\n[source,sql]\n----\n== Not a heading\n----\n",
 }
@@ -63,6 +76,15 @@ def test_every_dialect_gives_the_same_record(name):
         ("- 2020-01-01 Proposed\n- 2020-02-01 Accepted", "accepted"),
         ("- [ ] Accepted\n- [x] In Review", "proposed"),
         ("Not accepted", "rejected"),
+        ("Not approved yet", "proposed"),
+        ("No longer active", "deprecated"),
+        ("Nicht akzeptiert", "rejected"),
+        ("未承認", "proposed"),
+        ("Proposed on 2020-01-01, accepted on 2020-02-01", "accepted"),
+        ("Accepted\n\nDropped support for X is planned", "accepted"),
+        ("Accepted\n\nDropped in 2.0", "rejected"),
+        ("Accepted\nSuperseded by: none", "accepted"),
+        ("Proposed | Accepted | **Rejected**", "rejected"),
         ("Reverted", "rejected"),
         ("Abgelehnt", "rejected"),
         ("{Deprecated|Declined|Accepted|Proposed}", "unknown"),
@@ -86,10 +108,28 @@ def test_what_only_looks_like_a_status(text):
         ("Supersedes ADR-3; see ADR-5", ["ADR-3"]),
         ("Partially supersedes ADR-3", []),
         ("Replaces 2 queues", []),
+        ("Supersedes the draft of 2020", []),
     ],
 )
 def test_what_a_status_supersedes(words, older):
     assert read(f"## Status\n\nAccepted\n\n{words}").predecessors == older
+
+
+@pytest.mark.parametrize(
+    ("text", "newer"),
+    [
+        ("Status: Superseded (ADR-9)", ["ADR-9"]),
+        ("Status: 置換 [[0009]]", ["0009"]),
+        ("Status: Ersetzt durch ADR-9", ["ADR-9"]),
+        ("Status: Deprecated in favour of ADR-9", ["ADR-9"]),
+        ("Status: Deprecated in favour of Java 11", []),
+        ("Status: Superseded. Supersedes ADR-3", []),
+        ("> This ADR has been superseded by [9](0009-x.md).\n## Status\nAccepted", ["0009-x.md"]),
+        ("## Context\nSuperseded by ADR-9, that plan was dropped.", []),
+    ],
+)
+def test_successors(text, newer):
+    assert read(f"# T\n\n{text}").successors == newer
 
 
 def test_a_folder_can_give_the_status():
@@ -119,6 +159,9 @@ def test_paths_as_people_write_them(header):
         ("**/*.{ts,tsx}, *.py", ["**/*.{ts,tsx}", "*.py"]),
         ("[**/*.py, src/*.{c,h}]", ["**/*.py", "src/*.{c,h}"]),
         ("[app/[id]/page.tsx]", ["app/[id]/page.tsx"]),
+        ("\n  - src/a.py, src/w/**", ["src/a.py", "src/w/**"]),
+        ("src/a.py src/w/**; lib/", ["src/a.py", "src/w/**", "lib/"]),
+        ("['`src/a.py`', 'src/b.py:12', 'docs/a, b.md']", ["src/a.py", "src/b.py", "docs/a, b.md"]),
     ],
 )
 def test_globs_need_no_quotes(value, paths):
@@ -208,9 +251,17 @@ def test_summaries_of_other_records():
     assert summary("---\nname: x\ndescription: Deploys.\n---\nSteps.", kind="skill") == "Deploys."
 
 
+def test_a_summary_passes_over_tickets_and_the_summaries_of_parts():
+    text = "# T\n## Related tickets\nSee these.\n## Why\nhttps://x.org/1\n\nA race.\n## How\nLock.\n"
+    assert summary(text + "## Fields\n### Summary\nOne line.") == "Lock.\nWhy: A race."
+    text = "T\n===\n\nStatus: Rejected\n\nRejection notice\n---\n\nSee :pep:`8`.\n\nAbstract\n---\n\nRetry."
+    assert summary(text, "peps/pep-9.rst") == "Status: See PEP 8.\nRetry."
+
+
 FRAGMENTS = [
     *("---\n", "+++\n", "# ", "## Decision\n", "## Context\n", "## Status\n", "```", "``", "::\n", "====\n"),
     *("paths: ", "status: ", "forbid: ", "kind: rule\n", "superseded by ", *"[](){*|.\\ \t\n"),
+    *("|===\n", "////\n", "<tr>", "Title: x\n"),
     *("src/a.py", "../", "https://x.org/a/b/blob/c/", "%00", "<!--", "決定。" * 90, "word " * 90),
 ]
 

@@ -1,8 +1,6 @@
 """`contextgate new`"""
 
-from typing import Annotated, Literal
-
-from cyclopts import Parameter
+from typing import Literal
 
 from contextgate.cli.common import FileOrDash, Json, from_root, print_json, read_text, say
 from contextgate.workflow.authoring import new_record
@@ -13,7 +11,7 @@ def new(
     title: str,
     /,
     *paths: str,
-    path: Annotated[tuple[str, ...], Parameter(alias="--paths", show=False)] = (),
+    path: tuple[str, ...] = (),
     kind: Literal["decision", "incident", "rule", "note", "skill"] = "decision",
     status: Literal["accepted", "proposed", "rejected", "deprecated"] = "accepted",
     id: str | None = None,
@@ -32,6 +30,8 @@ def new(
         What was decided, or what happened.
     paths
         The files, folders or globs that the record covers.
+    path
+        The same, as a flag. Repeatable.
     kind
         Decisions and incidents bind their paths; the other kinds inform.
     status

@@ -25,11 +25,11 @@ class Binding:
         self._catalog = catalog
 
     def binds(self, record: int) -> bool:
-        """A superseded record goes on binding until a successor takes over."""
-        catalog = self._catalog
-        if catalog.entries[record].kind not in ("decision", "incident"):
+        """A superseded record goes on binding until a successor takes over the whole of it."""
+        entry = self._catalog.entries[record]
+        if entry.kind not in ("decision", "incident") or entry.status in ("proposed", "deprecated"):
             return False
-        return catalog.status(record) not in ("proposed", "deprecated") and self.heir(record) is None
+        return entry.stands_in_part or self.heir(record) is None
 
     def heir(self, record: int) -> int | None:
         """The last successor that is more than an idea."""

@@ -260,15 +260,18 @@ def _configure(catalog: Catalog, links: Mapping[str, Sequence[str]]) -> None:
 def _chain(catalog: Catalog) -> None:
     def named(references: Sequence[str], record: int) -> list[int]:
         found = (catalog.find(reference, catalog.entries[record].file) for reference in references)
-        return [others[0] for others in found if len(others) == 1 and others != [record]]
+        single = (others[0] for others in found if len(others) == 1)
+        return [other for other in single if other != record and are_peers(record, other)]
+
+    def are_peers(*records: int) -> bool:
+        """A note, which an agent may write freely, must not retire a decision or a rule."""
+        kinds = {catalog.entries[record].kind for record in records}
+        return len(kinds) == 1 or kinds == {"decision", "incident"}
 
     for record, entry in enumerate(catalog.entries):
         if entry.status not in ("proposed", "rejected"):
             for older in named(entry.predecessors, record):
-                # A note, which an agent may write freely, must not retire a decision or a rule.
-                kinds = {entry.kind, catalog.entries[older].kind}
-                if len(kinds) == 1 or kinds == {"decision", "incident"}:
-                    catalog.successors[catalog.entries[older].file] = record
+                catalog.successors[catalog.entries[older].file] = record
     for record, entry in enumerate(catalog.entries):
         for newer in named(entry.successors, record)[:1]:
             catalog.successors[entry.file] = newer

@@ -9,18 +9,18 @@ from typing import NamedTuple
 from contextgate.models import Severity
 from contextgate.paths import covers, is_glob
 from contextgate.records.binding import PER_FILE, is_spared
-from contextgate.records.discovery import is_markup, own_name
+from contextgate.records.discovery import own_name
 from contextgate.records.index import Index
 from contextgate.records.mentions import unpack
 from contextgate.records.patterns import fixed_part
 from contextgate.records.references import serial_of
+from contextgate.records.skipped import passed_over
 from contextgate.records.snapshot import Snapshot
 from contextgate.records.ties import ILLUSTRATIONS, MAX_FOLDER_FILES
-from contextgate.records.tree import HOME_FOLDER, stem
+from contextgate.records.tree import stem
 from contextgate.text import one_line
 
 _SUGGESTIONS = 3
-_DOCUMENTS = (".txt", ".yaml", ".yml", ".json", ".toml", ".org", ".html", ".doc", ".docx", ".pdf")
 
 
 class Diagnosis(NamedTuple):
@@ -45,7 +45,14 @@ def examine(index: Index) -> list[Diagnosis]:
         _capped,
         _reverted,
     )
-    return index._ask(lambda snapshot: [found for check in checks for found in check(snapshot)])
+    settings = index.config.records
+
+    def examine_one(snapshot: Snapshot) -> list[Diagnosis]:
+        found = [diagnosis for check in checks for diagnosis in check(snapshot)]
+        skipped = passed_over(snapshot, settings)
+        return found + [Diagnosis("not_read", "warning", message, path=path) for path, message in skipped]
+
+    return index._ask(examine_one)
 
 
 def _unreadable(snapshot: Snapshot) -> Iterator[Diagnosis]:
@@ -100,7 +107,9 @@ def _successors(snapshot: Snapshot) -> Iterator[Diagnosis]:
         if has_successor and not catalog.heirs(position):
             cause = "is in a chain of successors that loops. Let the newest one stand"
         elif named and not has_successor:
-            cause = f"is superseded by `{one_line(named[0])}`, which names no single other record. Correct it"
+            cause = (
+                f"is superseded by `{one_line(named[0])}`, which names no one record of its kind. Correct it"
+            )
         elif entry.status == "superseded" and not has_successor:
             severity = "warning"
             cause = "is superseded by no record, so it still binds. Add `superseded_by`, or deprecate it"
@@ -141,15 +150,6 @@ def _doubts(snapshot: Snapshot) -> Iterator[Diagnosis]:
                 f"{entry.file} has no `tools` and `effect`, so the model reads it and nothing enforces it."
             )
             yield Diagnosis("unenforced_rule", "warning", message, record, entry.file)
-    accounted = {entry.file for entry in snapshot.catalog.entries} | {file for file, _ in snapshot.problems}
-    for file in snapshot.tree.under(HOME_FOLDER + "/"):
-        is_document = is_markup(file) or file.lower().endswith(_DOCUMENTS)
-        is_expected = (
-            file in accounted or "/skills/" in file or own_name(file) != stem(file).rpartition("/")[2]
-        )
-        if is_document and not is_expected:
-            cause = "it is excluded, or named like a template" if is_markup(file) else "save it as Markdown"
-            yield Diagnosis("not_read", "warning", f"{file} is not read as a record: {cause}.", path=file)
 
 
 def _unlinked(snapshot: Snapshot) -> Iterator[Diagnosis]:

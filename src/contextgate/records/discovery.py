@@ -16,10 +16,18 @@ EXTENSIONS = (".md", ".markdown", ".mdx", ".mdc", ".rst", ".adoc", ".asciidoc")
 _DECISION_FOLDER = re.compile(
     r"(.*-)?(m?adrs?|rfcs?|rfds?)|(.*-)?decisions|(.*-)?decision-?(records?|logs?)|(adrs?|rfcs|decisions|proposals)-.*"
     r"|design-?(docs?|documents|proposals|records)|(enhancement-)?proposals|enhancements|[kp]eps"
+    r"|(.*-)?(architektur)?entscheidungen|décisions|decisiones|decis[oõ]es|decisioni"
 )
 _INCIDENT_FOLDER = re.compile(
     r"(.*-)?post-?mortems?|incidents|incident-(reports?|reviews?|logs?)|outages|rcas?"
 )
+# Names that a package of code may have too, and so count only at the top or among documents.
+_IN_DOCS: dict[str, Kind] = {
+    "design": "decision",
+    "designs": "decision",
+    "decision": "decision",
+    "incident": "incident",
+}
 _DOCS_FOLDER = re.compile(r"(.*-)?docs?|documentation|notes|source|dev|developers?|contributing|architecture")
 _FOREIGN_FOLDER = re.compile(
     r"node-modules|vendor|third-?party|site-packages|(.*-)?(tests?|fixtures?)|test-?data|e2e|templates?"
@@ -28,8 +36,14 @@ _AGENT_RULES = re.compile(r"(^|/)\.(claude/rules|cursor/rules|windsurf/rules|git
 _AGENT_SKILLS = re.compile(r"(^|/)\.[\w-]+/skills/")
 _RECORD_NAME = re.compile(r"(adr|rfc|rfd)-?\d|(?P<incident>post-?mortem-\d|\d.*-post-?mortem$)")
 _NUMBERED = re.compile(r"([a-z]{2,4}-?)?\d{3,}")
+_ROOT_PAGES = ("README.md", "README.rst", "README.adoc")
 _FRONT_PAGES = {"readme", "index"}
-_ABOUT_THE_FOLDER = {"toc", "summary", "contributing", "changelog", "license", "process", "agents", "claude"}
+_ABOUT_THE_FOLDER = re.compile("toc|contents|summary|contributing|changelog|license|process|agents|claude")
+_SIDE_FOLDER = re.compile(r"assets|images?|img|diagrams|attachments|archived?|old|drafts?|.*ed|.*template.*")
+# A number still to be filled in, or a template numbered zero.
+_BLANK = re.compile(
+    r"([a-z]{2,4}-)?(nnn+|xxx+|yyyy)(?![^m-]).*|([a-z]{2,4}-)?0+-.*(template|vorlage|plantilla).*"
+)
 _TEMPLATE_WORDS = re.compile(
     r"\d+|[xn]+|(yy|mm|dd)+|m?adr|rf[cd]|[kp]ep|pm|architecture|decision|record|design|doc|proposal|incident"
     r"|report|post|mortem|postmortem|rule|note|short|long|full|bare|minimal|title|my|feature|new|template"
@@ -62,11 +76,10 @@ def discover(tree: Tree, settings: RecordsConfig) -> tuple[list[Source], list[Pr
 
     folder_links = (link for link in sorted(tree.symlinks) if _folder_kind(link) and not is_excluded(link))
     include += [target + "/" for link in folder_links if not is_markup(link) and (target := follow(link))]
-    kinds = {
-        path: kind
-        for path in tree.versions
-        if is_markup(path) and (kind := _kind(path, include)) and not (exclude and is_excluded(path))
-    }
+    pages = [path for path in tree.versions if is_markup(path) and not (exclude and is_excluded(path))]
+    kinds = {path: kind for path in pages if (kind := _kind(path, include) or _lone_page_kind(path, tree))}
+    if not kinds and (kind := _collection_kind(tree)):
+        kinds = dict.fromkeys(filter(_is_in_series, pages), kind)
     skills = tuple(path.rpartition("/")[0] + "/" for path in kinds if _is_bundled_skill(path))
     sources = []
     for path in sorted(kinds):
@@ -86,6 +99,13 @@ def is_native(file: str) -> bool:
 def is_record(file: str) -> bool:
     """Whether a file at this path is read with no configuration."""
     return _kind(file, []) is not None
+
+
+def is_among_fixtures(file: str) -> bool:
+    """Whether only the test or vendored folder that it lies in keeps the file from being read."""
+    *folders, name = file.split("/")
+    own = [folder for folder in folders if not _FOREIGN_FOLDER.fullmatch(_plain(folder))]
+    return own != folders and is_markup(file) and is_record("/".join(["any", *own, name]))
 
 
 def may_hold_rules(path: str) -> bool:
@@ -161,11 +181,48 @@ def _is_furniture(folder: str, name: str) -> bool:
     """Whether the file is about its folder, or a blank to copy."""
     if name.partition(".")[0] in _FRONT_PAGES:
         name = _plain(folder.rpartition("/")[2])
-        if not _NUMBERED.match(name):
+        if not (_NUMBERED.match(name) or re.match(r"\d+-[^\W\d]", name)) or _names_a_collection(name):
             return True
+    if _BLANK.fullmatch(name):
+        return True
     if "template" in name:
         return all(_TEMPLATE_WORDS.fullmatch(word) for word in re.findall(r"[^\W\d]+|\d+", name))
-    return name in _ABOUT_THE_FOLDER and not is_native(folder + "/")
+    return bool(_ABOUT_THE_FOLDER.fullmatch(name)) and not is_native(folder + "/")
+
+
+def _names_a_collection(name: str) -> Kind | None:
+    if _INCIDENT_FOLDER.fullmatch(name):
+        return "incident"
+    return "decision" if _DECISION_FOLDER.fullmatch(name.lstrip(".")) else None
+
+
+def _lone_page_kind(path: str, tree: Tree) -> Kind | None:
+    """A README with a folder to itself, among records, is a record kept with its pictures."""
+    if not stem(path).lower().endswith("/readme"):
+        return None
+    folder = path.rpartition("/")[0]
+    parent, _, name = folder.rpartition("/")
+    kind, name = _folder_kind(parent), _plain(name)
+    is_topic = not (_SIDE_FOLDER.fullmatch(name) or _names_a_collection(name) or _kind_named_by([name]))
+    if kind not in ("decision", "incident") or not is_topic or _is_foreign(folder):
+        return None
+    return kind if sum(map(is_markup, tree.under(folder + "/"))) == 1 else None
+
+
+def _collection_kind(tree: Tree) -> Kind | None:
+    """What the whole repository is for, if its README has a title such as "Acme incident reports"."""
+    for data in tree.read(page for page in _ROOT_PAGES if page in tree).values():
+        title = data.strip().partition(b"\n")[0].decode(errors="replace") if isinstance(data, bytes) else ""
+        words = re.findall(r"\w+", title[:200].lower())
+        if kind := _names_a_collection("-".join(words[-2:])) or _names_a_collection("".join(words[-1:])):
+            return kind
+    return None
+
+
+def _is_in_series(path: str) -> bool:
+    folder, _, name = stem(path).rpartition("/")
+    name = _plain(name)
+    return bool(_NUMBERED.match(name)) and not (_is_foreign(folder) or _is_furniture(folder, name))
 
 
 @lru_cache(maxsize=4096)
@@ -183,11 +240,9 @@ def _folder_kind(folder: str) -> Kind | None:
     if is_agent_rule(folder + "/"):
         return "note"
     for position, part in reversed(list(enumerate(parts))):
-        if _INCIDENT_FOLDER.fullmatch(part):
-            return "incident"
         in_docs = position == 0 or _DOCS_FOLDER.fullmatch(parts[position - 1])
-        if _DECISION_FOLDER.fullmatch(part.lstrip(".")) or (part in ("design", "designs") and in_docs):
-            return "decision"
+        if kind := _names_a_collection(part) or (_IN_DOCS.get(part) if in_docs else None):
+            return kind
     return None
 
 

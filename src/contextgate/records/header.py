@@ -11,7 +11,8 @@ from contextgate.records.markup import Document, plain
 from contextgate.records.summary import role_of
 
 _NAMES = {
-    "status": "status state statut estado stato статус ステータス 状態 状态 상태 currentstatus",
+    "status": "status state statut estado stato статус ステータス 状態 状态 상태 currentstatus"
+    " decisionstatus adrstatus",
     "date": "date datum fecha data дата 日付 日期 날짜 created startdate decisiondate creationdate revdate",
     "updated": "updated updatedat lastupdated lastmodified",
     "changelog": "changelog",
@@ -24,6 +25,9 @@ FIELDS = {name: field for field, names in _NAMES.items() for name in names.split
 _HEAD_LINES, _TAIL_LINES = 40, 8
 _LABEL = re.compile(r"[\s>#*+_:-]{0,12}+([^\W\d][\w -]{1,20}+)[*_]{0,2}[:：][:*_]{0,2}(.*)")
 _BOLD_LABEL = re.compile(r"[\s>+-]{0,8}\*\*([\w -]{2,20})\*\*(.*)")
+_LOOSE_LABEL = re.compile(r"[\s#.]{0,8}+(status|date)(?: [-–—|] | {2}|\t|\s*+$)(.*)", re.IGNORECASE)
+_NEXT_LABEL = re.compile(r"(?:<br ?/?>| [|·•] )(?=\W{0,4}\w[\w -]{1,20}\W{0,3}:)")
+_AROUND_NAME = re.compile(r"\([^()]*\)|[\W\d_]")
 _TABLE_RULE = re.compile(r"[\s|:-]+")
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
 _DATES = [
@@ -41,7 +45,7 @@ def read_fields(document: Document) -> dict[str, str]:
     """The value of each field that the text states. A section counts before a label."""
     fields: dict[str, str] = {}
     for section in document.sections:
-        field = FIELDS.get(key_of(section.heading.strip("*:：#0123456789. ")))
+        field = FIELDS.get(_AROUND_NAME.sub("", section.heading[:100]).lower())
         if field and section.body.strip() and (section.heading.lower() != "state" or len(section.body) < 80):
             fields.setdefault(field, section.body.strip())
     lines = document.prose.strip().split("\n")
@@ -53,8 +57,9 @@ def read_fields(document: Document) -> dict[str, str]:
 
 
 def read_title(document: Document) -> str | None:
-    """The first heading, unless it is that of an ordinary section."""
-    if len(document.sections) < 2:
+    """The first heading, unless it is that of an ordinary section, or a label above it gives the title."""
+    above = _labels(document.sections[0].body.strip().split("\n")[:_HEAD_LINES])
+    if len(document.sections) < 2 or any(FIELDS.get(key_of(name)) == "title" for name, _ in above):
         return None
     first = document.sections[1]
     heading = plain(first.heading[:1000]).rstrip("#").strip()
@@ -63,6 +68,12 @@ def read_title(document: Document) -> str | None:
     return (
         None if is_section or (has_peers and role_of(heading) and not re.search(r"\d", heading)) else heading
     )
+
+
+def opening_of(document: Document) -> str:
+    """The text above the first section, on either side of the title."""
+    preamble, *headed = document.sections[:2]
+    return "\n".join([preamble.body, *(first.body for first in headed if not role_of(first.heading))])
 
 
 def title_from_name(file: str) -> str:
@@ -91,8 +102,10 @@ def _labels(lines: list[str]) -> Iterator[tuple[str, str]]:
         following = lines[position + 1 : position + 3]
         if line.lstrip().startswith("|"):
             yield from _table_row(line, following)
-        elif found := _LABEL.match(line) or _BOLD_LABEL.match(line):
-            yield found[1], found[2].strip() or next((text for text in following if text.strip()), "")
+            continue
+        for part in _NEXT_LABEL.split(line):
+            if found := _LABEL.match(part) or _BOLD_LABEL.match(part) or _LOOSE_LABEL.match(part):
+                yield found[1], found[2].strip() or next((text for text in following if text.strip()), "")
 
 
 def _table_row(line: str, following: list[str]) -> Iterator[tuple[str, str]]:

@@ -57,7 +57,7 @@ class Index:
         self._is_pinned = False
         self._given_config: Config | None = None
         self._state: State | None = None
-        self._looked_at = 0.0
+        self._fresh_until = 0.0
         self._built: tuple[Tree, Config] | None = None
         self._snapshot: Snapshot | None = None
 
@@ -92,7 +92,7 @@ class Index:
     def refresh(self) -> None:
         """Look at the working tree again on the next call, however recent the last look was."""
         with self._locked():
-            self._looked_at = float("-inf")
+            self._fresh_until = float("-inf")
 
     def close(self) -> None:
         self._shared.cache.close()
@@ -214,12 +214,13 @@ class Index:
         return self._shared.parse_config(data)
 
     def _current_state(self) -> State:
-        if self._state is None or (not self._is_pinned and time.monotonic() - self._looked_at > MAX_AGE_S):
+        started = time.monotonic()
+        if self._state is None or (not self._is_pinned and started >= self._fresh_until):
             state = look(self.root, self._repository, self._shared.home)
             if state != self._state:
                 self._state, self._built, self._snapshot = state, None, None
-            # From the end of the look: where git is slow, each call would otherwise start another.
-            self._looked_at = time.monotonic()
+            # A look can miss an edit made as it starts. Where git is very slow, a pause still follows.
+            self._fresh_until = max(started + MAX_AGE_S, time.monotonic() + MAX_AGE_S / 2)
         assert self._state is not None
         return self._state
 

@@ -4,9 +4,11 @@ The other two are first rewritten as Markdown, just far enough for headings, fie
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import NamedTuple
+
+_Rules = list[tuple[re.Pattern[str], str | Callable[[re.Match[str]], str]]]
 
 _FENCE = re.compile(
     r"\n[ \t>]{0,12}(?P<mark>`{3,}+(?![^\n]*`)|~{3,}+)(?P<language>[^\n]*+)"
@@ -14,20 +16,30 @@ _FENCE = re.compile(
     re.DOTALL,
 )
 _COMMENT = re.compile(r"<!--(?<!`<!--).*?(?:-->|\Z)", re.DOTALL)
+_HTML_ROW = re.compile(
+    r"<tr>\s*+<t[dh]>(?:<\w+>)?([^<\n]++)(?:</\w+>)?</t[dh]>\s*+<td>([^<\n]++)</td>\s*+</tr>"
+)
 _HEADING = re.compile(r"\n {0,3}(#{1,6})(?:[ \t]++|(?=[^\W\d_a-z]))([^\n]*)")
 _SETEXT = re.compile(r"\n\n([^\s#|>-][^\n]{0,200})\n(={3,}+|-{3,}+)[ \t]*+(?=\n)")
 _UNDERLINE = re.compile(r"([=\-~^\"'`#*+_:.])\1{2,}+\s*")
 _RST_CODE = re.compile(r"\s*+\.\. (?:code|code-block|sourcecode)::\s*+(\S*)|(?!\s*+\.\. ).*::\s*$")
-_RST_INLINE = [
+_RST_INLINE: _Rules = [
     (re.compile(r"``([^`\n]+)``"), r"`\1`"),
     (re.compile(r"(?::\w{1,20}:)?`([^`<]{1,300})<([^>\s]{1,500})>`_{0,2}"), r"[\1](\2)"),
     (re.compile(r":(?:doc|ref):`([^`\n]{1,300})`"), r"[\1](\1)"),
+    (re.compile(r":(pep|rfc):`(\d{1,5})`"), lambda found: f"{found[1].upper()} {found[2]}"),
+    (re.compile(r"^ +\* - (.+)\n +- (.+)", re.MULTILINE), r"| \1 | \2 |"),  # a row of a list-table
     (re.compile(r"(?::\w{1,20}){1,2}:`~?"), "`"),
     (re.compile(r"`([^`\n]{1,300})`__?"), r"\1"),
     (re.compile(r"^\.\. _([^:\n]+):", re.MULTILINE), r"[\1]:"),
     (re.compile(r"^\.\. .*", re.MULTILINE), ""),
 ]
-_ASCIIDOC = [
+_ASCIIDOC: _Rules = [
+    (re.compile(r"^/{4,}\n.*?(?:^/{4,}$|\Z)", re.MULTILINE | re.DOTALL), ""),
+    (
+        re.compile(r"^\|={3,}\n(.*?)(?:^\|={3,}$|\Z)", re.MULTILINE | re.DOTALL),
+        lambda found: _table(found[1]),
+    ),
     (re.compile(r"^(?:-{4,}|\.{4,})[ \t]*$", re.MULTILINE), "```"),
     (re.compile(r"^\[(?:source|listing),[ \t]*(\w+).*\n```", re.MULTILINE), r"```\1"),
     (re.compile(r"^(?://.*|\[.*\]|\|?={4,}|\+|(?:include|image|ifn?def|endif)::.*)$", re.MULTILINE), ""),
@@ -36,7 +48,7 @@ _ASCIIDOC = [
     (re.compile(r"^\.{1,3} ", re.MULTILINE), "- "),
 ]
 _ASCIIDOC_HEADING = re.compile(r"^={1,6}(?= \S)", re.MULTILINE)
-_INLINE = [
+_INLINE: _Rules = [
     (re.compile(r"!\[[^\[\]\n]{0,300}+\]\([^)\n]{0,500}\)"), ""),
     (re.compile(r"\[\[(?:[^\[\]|\n]{0,300}+\|)?([^\[\]\n]{1,300}+)\]\]"), r"\1"),
     (re.compile(r"\[([^\[\]]{1,300})\](?:\([^)\n]{0,500}\)|\[[^\]\n]{0,100}\])"), r"\1"),
@@ -70,7 +82,7 @@ class Document:
         prose = _COMMENT.sub("", _FENCE.sub(self._set_aside, f"\n\n{text}\n"))
         if "\n===" in prose or "\n---" in prose:
             prose = _SETEXT.sub(lambda found: f"\n\n{'#' if '=' in found[2] else '##'} {found[1]}\n", prose)
-        self.prose = prose
+        self.prose = _HTML_ROW.sub(r"\n| \1 | \2 |\n", prose) if "<tr>" in prose else prose
 
     @cached_property
     def sections(self) -> list[Section]:
@@ -91,10 +103,19 @@ def plain(text: str) -> str:
     return " ".join((_rewrite(text, _INLINE) if has_markup else text).split())
 
 
-def _rewrite(text: str, rules: list[tuple[re.Pattern[str], str]]) -> str:
+def _rewrite(text: str, rules: _Rules) -> str:
     for pattern, replacement in rules:
         text = pattern.sub(replacement, text)
     return text
+
+
+def _table(asciidoc: str) -> str:
+    """A row is one line of cells, or a paragraph with a cell on each line."""
+    rows = []
+    for paragraph in re.sub(r"(?m)^[ahs]\|", "|", asciidoc).strip().split("\n\n"):
+        lines = paragraph.split("\n")
+        rows += lines if all(line.count("|") > 1 for line in lines) else [" ".join(lines)]
+    return "\n".join([rows[0], "|---|", *rows[1:]])
 
 
 def _rst_lines(lines: list[str]) -> Iterator[str]:

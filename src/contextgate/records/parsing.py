@@ -13,12 +13,15 @@ from contextgate.records.discovery import is_native, own_name
 from contextgate.records.front_matter import flatten
 from contextgate.records.markup import Document, plain
 from contextgate.records.mentions import find_mentions, pack
-from contextgate.records.patterns import clean_pattern, split_list
+from contextgate.records.patterns import clean_pattern, split_item, split_list
 from contextgate.records.status import (
-    links_in,
+    announced_in,
+    is_superseded_in_part,
+    names_in,
     predecessors_in,
     read_status,
     references_in,
+    replacements_in,
     status_of_folder,
     successors_in,
 )
@@ -61,6 +64,7 @@ class Entry(NamedTuple):
     mentions: str = ""
     doubts: Sequence[str] = ()
     is_imported: bool = False
+    stands_in_part: bool = False
     error: str = ""
 
 
@@ -79,9 +83,13 @@ def parse(text: str, file: str, kind: Kind, version: str = "") -> Entry:
     status_text = "\n\n".join(statements)
     successors = _references(stated, fields, "supersededby")
     if status == "superseded":
-        successors += successors_in(status_text) or successors_in(document.prose) or links_in(status_text)
-    elif successors and status in ("accepted", "unknown"):
-        status = "superseded"
+        retiring = "\n".join(text for text in statements if read_status(text) == "superseded")
+        successors += successors_in(status_text) or successors_in(document.prose) or names_in(retiring)
+    elif status == "deprecated":
+        successors += replacements_in(status_text)
+    elif status in ("accepted", "unknown"):
+        successors += [] if is_imported else announced_in(header.opening_of(document))
+        status = "superseded" if successors else status
     kind = _kind(front, file, kind)
     is_about_code = kind in ("decision", "incident") or is_native(file)
     return Entry(
@@ -101,6 +109,7 @@ def parse(text: str, file: str, kind: Kind, version: str = "") -> Entry:
         predecessors=_references(stated, fields, "supersedes") + predecessors_in(status_text),
         commits=_commits(front, "" if is_imported else document.prose),
         is_imported=is_imported,
+        stands_in_part=status == "superseded" and is_superseded_in_part(status_text),
         mentions=pack(find_mentions(document, file)) if is_about_code else "",
         doubts=_doubts(front, document, status) if is_native(file) else [],
     )
@@ -168,7 +177,8 @@ def _paths(front: dict[str, Any], file: str) -> list[str]:
     written = []
     for key in keys:
         texts = _texts(front, key, file) if key in front else []
-        written += texts if isinstance(front.get(key), list) else split_list("\n".join(texts))
+        items = texts if isinstance(front.get(key), list) else split_list("\n".join(texts))
+        written += [path for item in items for path in split_item(item)]
     for key in _LOOSE_PATH_KEYS:
         values = front[key] if isinstance(front.get(key), list) else [front.get(key)]
         named = [

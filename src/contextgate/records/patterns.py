@@ -7,13 +7,24 @@ from contextgate.errors import InvalidInput
 from contextgate.paths import MAX_PATH, covers, is_glob
 
 _ITEM = re.compile(r"(?:\{[^{}\n]*\}|[^,\n])+")
+_BETWEEN_PATHS = re.compile(r"[,;]\s++|;|\s++")
+_PLAINLY_A_PATH = re.compile(r"(?=.*[/\\*]).*(?:\.[A-Za-z]\w*|[/\\*])")
+_LINE_NUMBER = re.compile(r"(?<=[A-Za-z])(?::\d+|#L\d+)(?:[-:]L?\d+)?$")
+_QUOTES = "`\"'“”‘’"
 _ESCAPED_BRACKETS = re.compile(r"\\\[([^\\\]]*)\\\]")
 
 
 def split_list(text: str) -> list[str]:
     """Split at commas and line ends, but not inside a glob's braces."""
-    items = (item.strip().strip("`\"'“”‘’") for item in _ITEM.findall(text))
+    items = (item.strip().strip(_QUOTES) for item in _ITEM.findall(text))
     return [item for item in items if item]
+
+
+def split_item(item: str) -> list[str]:
+    """One item of a list, unless it is plainly several paths. A name can hold a space or a comma."""
+    pieces = [piece.strip(_QUOTES) for piece in _BETWEEN_PATHS.split(item.strip())]
+    is_several = len(item) <= MAX_PATH and all(map(_PLAINLY_A_PATH.fullmatch, pieces))
+    return [_LINE_NUMBER.sub("", path) for path in (pieces if is_several else [item.strip("`")])]
 
 
 def clean_pattern(written: str) -> str:

@@ -90,7 +90,9 @@ class Places:
         # Letter case is forgiven only in what is plainly a file's path, and not in `Client/Server`.
         found = same_case or [place for place in found if "/" in reading and place[-1] != "/"]
         found = [place for place in found if place.startswith(starts[0])] or found
-        return found if len(found) == 1 else []
+        # A module's packages often repeat its folder's name further down.
+        is_one_place = all(found[0][-1] == "/" and place.startswith(found[0]) for place in found[1:])
+        return found[:1] if is_one_place else []
 
     def _module(self, reading: str) -> list[str]:
         found = [

@@ -18,15 +18,16 @@ _HEADINGS = {
     "|décision|decisión|decisão|decisione|besluit|решение|決定|意思決定|决策|决定|결정",
     "abstract": "(?:executive |incident )?summary|abstract|tl;?dr|what happened|zusammenfassung|résumé"
     "|resumen|サマリー?|概要|要約|摘要|요약",
-    "proposal": "proposal|proposed \\w+|solution|resolution|recommendation|conclusion|overview",
+    "proposal": "proposal|proposed \\w+|solution|resolution|recommendation|conclusion|overview|how$",
     "reason": "rationale|justification|reasons?|reasoning|why|begründung|обоснование|理由|根拠",
     "cause": "root causes?|causes?|what went wrong|ursache|causa|причина|根本原因|直接原因|原因|원인",
-    "context": "context(?: and problem statement)?|problem(?: statement)?|motivation|background|introduction"
-    "|kontext|contexte|contexto|contesto|контекст|コンテキスト|背景|課題|上下文|배경|맥락",
+    "context": "context(?: and problem statement)?|problem(?: statement)?|motivations?|background"
+    "|introduction|kontext|contexte|contexto|contesto|контекст|コンテキスト|背景|課題|上下文|배경|맥락",
     "lesson": "lessons?(?: learn\\w+)?|prevention|action items|再発防止策?|教訓",
-    "status": "status|ステータス",
+    "status": "status|ステータス|(?:pep )?(?:rejection|withdrawal)(?: notice)?",
     "other": "change ?log|table of contents|contents|toc|references|links|authors?|metadata|timeline"
-    "|メタデータ|consequences|(?:considered )?(?:options|alternatives)|decision drivers|release signoff.*",
+    "|メタデータ|consequences|(?:considered )?(?:options|alternatives)|decision drivers|release signoff.*"
+    "|related.*|owners?|deciders|tickets?",
 }
 _ROLE = re.compile("|".join(f"(?P<{role}>{words})(?![a-z])" for role, words in _HEADINGS.items()))
 _WHAT = ("decision", "abstract", "proposal")
@@ -34,14 +35,18 @@ _WHY = ("reason", "cause", "context", "abstract")
 
 _NUMBERING = re.compile(r"[\W\d_]*+(?:the )?")
 _BOLD_HEADING = re.compile(
-    r"^(?:\*\*([^*\n]{2,40})\*\*:?|(Context|Decision|Rationale|Consequences):)", re.MULTILINE
+    r"^(?:\*\*([^*\n]{2,40})\*\*:?|(Context|Decision|Rationale|Consequences):|(?<=\n\n)\.?(\w{2,20})$)",
+    re.MULTILINE,
 )
 _NOT_PROSE = re.compile(
     r"\s*+(?:\||\[[^\]]*\]:|\[!\w+\]|[-=*_]{3,}\s*$|:[\w -]+:|\{[:%]|import \S+ from)"
-    r"|[\s*_-]*+(?:status|date|deciders?|authors?|tags|technical story|start date|feature name)[*_]*:",
+    r"|[\s*_-]*+(?:status|date|deciders?|authors?|owners?|related tickets|tags"
+    r"|technical story|start date|feature name)[*_]*:",
     re.IGNORECASE,
 )
-_BULLET = re.compile(r"^[ \t]*+(?:[-*+]|\d{1,3}[.)])[ \t]+(?:\[[ x]\] )?", re.MULTILINE)
+_BULLET = re.compile(r"^[ \t]*+(?:[-*+]|\d{1,3}[.)]|#\.)[ \t]+(?:\[[ x]\] )?", re.MULTILINE)
+_MAIL_HEADER = re.compile(r"\s*+(?:[\w-]+:.*\n(?:[ \t]+\S.*\n)*+){3,}")
+_ONLY_POINTS = re.compile(r"(?:<?https?://\S++|#\d++|[ ,.])*+")
 _SENTENCE_END = re.compile(r"[.!?;](?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?= )|[。！？]")
 
 
@@ -74,12 +79,15 @@ def summarize(document: Document, kind: Kind, status: Status, stated: str = "") 
 
 
 def _sections(document: Document) -> Iterator[Section]:
-    """The document's sections, with a bold label at the start of a line taken for a heading."""
+    """The document's sections, with a bold label, or a word alone on its line, taken for a heading."""
     for position, section in enumerate(document.sections):
+        if position == 0 and (fields := _MAIL_HEADER.match(section.body)):
+            yield section._replace(body=section.body[fields.end() :])
+            continue
         is_title = position == 1 and not role_of(section.heading, exactly=True)
         heading, level, start = "" if is_title else section.heading, 0 if is_title else section.level, 0
         for label in _BOLD_HEADING.finditer(section.body) if not role_of(heading) else ():
-            if role_of(name := label[1] or label[2], exactly=True) not in (None, "status"):
+            if role_of(name := label[1] or label[2] or label[3], exactly=True) not in (None, "status"):
                 yield Section(level, heading, section.body[start : label.start()])
                 heading, level, start = name, 7, label.end()
         yield Section(level, heading, section.body[start:])
@@ -89,6 +97,9 @@ def _texts(sections: list[Section], *roles: str) -> Iterator[str]:
     """The prose of the sections with these roles, the outermost first, each with its subsections."""
     for role in roles:
         found = [position for position, section in enumerate(sections) if role_of(section.heading) == role]
+        if role == "abstract":  # further down, a subsection's summary is not that of the whole
+            top = min((section.level for section in sections if role_of(section.heading)), default=0)
+            found = [position for position in found if position < 5 or sections[position].level == top]
         for position in sorted(found, key=lambda position: sections[position].level):
             family = [sections[position]]
             for child in sections[position + 1 : position + 20]:
@@ -113,7 +124,7 @@ def _prose(sections: list[Section]) -> str:
         kept = ["- " + line.strip("| ").replace("|", "–") for line in lines if re.match(r"\|.*\w", line)]
     prose = ""
     for paragraph in _BULLET.sub("\n", "\n".join(kept)).split("\n\n"):
-        if len(prose) <= MAX_BYTES and (text := plain(paragraph)):
+        if len(prose) <= MAX_BYTES and not _ONLY_POINTS.fullmatch(text := plain(paragraph)):
             prose += " " + _closed(text)
     return prose[1:]
 
