@@ -406,3 +406,15 @@ def test_a_list_of_names_must_be_one(shop, option):
 def test_usage_takes_amounts_as_providers_give_them(shop):
     totals = shop.project.run("T").usage(5, None, cached_tokens=None, cost=Decimal("0.25"))
     assert (totals.tokens, totals.cached_tokens, totals.cost) == (5, 0, 0.25)
+
+
+def test_a_task_id_with_a_secret_is_refused_without_repeating_it(shop):
+    with pytest.raises(InvalidInput, match="secret") as refusal:
+        shop.project.run("https://tickets.example/42?token=s3cr3t-value")
+    assert "s3cr3t" not in str(refusal.value)
+
+
+def test_the_end_of_a_run_says_what_it_spent(shop):
+    with shop.project.run("T") as run, run.turn():
+        run.usage(2)
+    assert shop.timeline(run, "end")[0].summary == "1 turn, 0 calls, 2 tokens"

@@ -11,7 +11,7 @@ from contextgate.conversation import compact_error
 from contextgate.errors import ApprovalPending, InvalidInput, LimitExceeded
 from contextgate.journal.runs import Runs, Totals
 from contextgate.packets import ContextPacket
-from contextgate.redaction import redact
+from contextgate.redaction import redact, redact_text
 from contextgate.review import Handoff
 from contextgate.runs.meter import Meter, require_depth
 from contextgate.runs.roles import Permit
@@ -37,6 +37,8 @@ class RunCore:
                 f"The task id is {task_id!r:.80}.",
                 f'Give one line of up to {MAX_TASK_ID} characters: "T-42".',
             )
+        if redact_text(task_id) != task_id:  # keys and approvals need it whole
+            raise InvalidInput("The task id holds what looks like a secret.", 'Name the task like "T-42".')
         self.workspace = workspace
         self.id = id or secrets.token_hex(8)
         self.task_id = task_id
@@ -117,7 +119,8 @@ class RunCore:
             "stopped" if isinstance(cause, LimitExceeded | ApprovalPending) else "failed" if cause else "ok"
         )
         said = cause and compact_error(cause)
-        spent = f"{totals.turns} turns, {totals.calls} calls, {totals.tokens} tokens"
+        counts = {"turn": totals.turns, "call": totals.calls, "token": totals.tokens}
+        spent = ", ".join(f"{count} {noun}{'' if count == 1 else 's'}" for noun, count in counts.items())
         body = {"error": said, "totals": dataclasses.asdict(totals)}
         self.log("end", body, outcome=outcome, summary=f"{spent}: {said}" if said else spent)
 

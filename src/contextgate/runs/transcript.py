@@ -102,9 +102,8 @@ class Censor:
 
 def _secrets(data: Any, masked: Any) -> Iterator[str]:
     """The values that masking took out."""
-    if isinstance(data, dict):
-        for key, item in data.items():
-            yield from _secrets(item, masked if masked == REDACTED else masked.get(key))
+    if isinstance(data, dict):  # by position, since a key may have been masked too
+        yield from _secrets(list(data.values()), masked if masked == REDACTED else list(masked.values()))
     elif isinstance(data, list):
         for position, item in enumerate(data):
             yield from _secrets(item, masked if masked == REDACTED else masked[position])
