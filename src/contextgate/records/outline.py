@@ -78,7 +78,7 @@ def _outline(snapshot: Snapshot) -> Outline:
         commit,
         [path for path in listed if path in tree.versions],
         rf"\.(?:md|rst|adoc)\b{series}" if catalog.entries else "(?!)",
-        removed_lines(history, snapshot._named_commits) if history else [],
+        removed_lines(history, snapshot.named_commits) if history else [],
     )
 
 

@@ -100,7 +100,7 @@ class Snapshot:
     def reintroduced(self, change: list[FileChange]) -> list[Reintroduction]:
         if self.history is None:
             return []
-        named = self._named_commits
+        named = self.named_commits
         return self.history.reintroduced(change, dict(zip(named, self.records(named.values()), strict=True)))
 
     def capped(self, file: str) -> list[Tie]:
@@ -112,7 +112,7 @@ class Snapshot:
         return self.binding.eligible(file, self.ties.firm_to(file))
 
     @cached_property
-    def _named_commits(self) -> dict[str, int]:
+    def named_commits(self) -> dict[str, int]:
         """The commits that records in force name, each with its record or that record's successor."""
         named: dict[str, int] = {}
         for position, entry in enumerate(self.catalog.entries):
