@@ -173,6 +173,11 @@ with project.run("T") as run:
     run = run_of(cli, shop, "T")
     assert "pay:1 may or may not have happened" in run
     assert re.search("outcome +open", run)
+    with Project(shop) as project, project.run("ended"):
+        pass
+    assert [row["task_id"] for row in cli(shop, "log", "--outcome", "open", "--json").json["entries"]] == [
+        "T"
+    ]
 
 
 def test_why_knows_commits_and_superseded_records(cli, shop):
@@ -182,6 +187,13 @@ def test_why_knows_commits_and_superseded_records(cli, shop):
     elsewhere = packet(cli, shop, "a")
     assert "It is linked to src/db.py" in cli(shop, "why", elsewhere, revert[:8]).out
     assert "superseded by ADR-0007" in cli(shop, "why", elsewhere, "ADR-1").out
+
+
+def test_why_blames_the_status_of_a_rule_that_is_not_in_force(cli, shop):
+    rule = record(id="R-1", kind="rule", status="proposed", tools="[pay]", when='"true"', effect="deny")
+    shop.commit("Propose", {"records/r.md": rule})
+    answer = cli(shop, "why", packet(cli, shop, "src/db.py"), "R-1", "--json").json
+    assert (answer["reason"].startswith("It is proposed"), answer["notes"]) == (True, [])
 
 
 def test_diff_tells_what_moved_and_where_the_prefix_breaks(cli, shop):

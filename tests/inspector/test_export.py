@@ -69,6 +69,17 @@ def test_a_run_comes_whole_and_without_secrets(cli, shop, tmp_path, database_url
         assert cli(tmp_path, "show", file, *options).out == cli(shop, "show", lead.id, *options).out
 
 
+def test_an_export_is_strict_json_whatever_a_model_sent(cli, shop):
+    with Project(shop) as project, project.run("T") as run:
+
+        @project.tool
+        def scale(by: float) -> None: ...
+
+        assert not run.call("scale", {"by": float("nan")}).ok
+    entries = json.loads(cli(shop, "export", run.id).out, parse_constant=pytest.fail)["entries"]
+    assert [each["body"]["arguments"] for each in entries if each["kind"] == "call"] == [{"by": "NaN"}]
+
+
 def test_a_verdict_brings_its_packet(cli, mishaps):
     [verdict] = cli(mishaps, "log", "--kind", "verdict", "--json").json["entries"]
     assert [entry["kind"] for entry in cli(mishaps, "export", verdict["id"]).json["entries"]] == [

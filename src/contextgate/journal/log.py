@@ -202,4 +202,5 @@ def indexed(text: str) -> str:
 
 
 def entry_from(row: Row[Any]) -> Entry:
-    return Entry(**{**row._asdict(), "at": datetime.fromtimestamp(row.at, UTC), "body": json.loads(row.body)})
+    body = json.loads(row.body, parse_constant=str)  # NaN and Infinity are not JSON, so they become text
+    return Entry(**{**row._asdict(), "at": datetime.fromtimestamp(row.at, UTC), "body": body})

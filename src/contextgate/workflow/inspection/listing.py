@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
@@ -48,6 +48,9 @@ def list_entries(journal: Journal, filters: Filters, limit: int = PAGE) -> tuple
     """The newest entries that match, and the cursor of the next page."""
     if not 1 <= limit <= MAX_LIMIT:
         raise InvalidInput(f"The limit is {limit}.", f"Give a number from 1 to {MAX_LIMIT:,}.")
+    if filters.outcome == "open":  # it is what a run lacks, so no entry has it
+        runs, following = list_entries(journal, replace(filters, kind="run", outcome=None), limit)
+        return [row for row in runs if row.outcome == "open"], following
     # A run's own entry has no outcome, path or record, so it is found through its events.
     by_events = filters.kind == "run" and any((filters.outcome, filters.path, filters.record))
     found = journal.log.find(

@@ -98,8 +98,11 @@ def _omitted(cut: Cut, packet: Packet, links: list[Link]) -> Answer:
 def _absent(
     workspace: Workspace, packet: Packet, record: Record, links: list[Link], notes: list[str]
 ) -> Answer:
+    is_general = record.kind in ("rule", "skill", "note") and not links
     if record.superseded_by:
         reason = f"It is superseded by {record.superseded_by}, which takes its links."
+    elif is_general and record.status not in ("accepted", "unknown"):
+        reason = f"It is {record.status}, and a {record.kind} goes in every packet only while it is in force."
     elif not links:
         reason = f"It is linked to no path, and the packet was for {_paths(packet)}."
     else:
@@ -107,7 +110,7 @@ def _absent(
         reason = f"It is linked to {places}, and the packet was for {_paths(packet)}."
     if _links_to(workspace.index, packet, record.id):
         notes = [*notes, "It is linked to these paths now, so a new packet would consider it."]
-    elif record.file and not record.superseded_by:
+    elif record.file and not (record.superseded_by or is_general):
         notes = [*notes, f"To bring it in, add a path of the packet to `paths:` in {record.file}."]
     return Answer(record.id, "absent", reason, notes, links)
 
