@@ -20,7 +20,8 @@ def test_a_file_saved_on_windows_reads_the_same(encoding):
         ("[gaet]", "unknown key `gaet`. Did you mean `gate`?"),
         ('[gate]\nMode = "warn"', "unknown key `gate.Mode`. Did you mean `mode`?"),
         ("[roles.a.limits]\ntokns = 1", "unknown key `roles.a.limits.tokns`. Did you mean `tokens`?"),
-        ("[roles.a]\ncalls_per_run = 1", "Move it under [roles.a.limits]."),
+        ("[roles.a]\ncall_per_run = 1", "Did you mean `calls_per_run`?"),
+        ("[roles.a]\ncost = 1\nlimits.cost = 2", "gives the role `a` its `cost` twice"),
         ("token_budget = 1", "Move it under [packet]."),
         ("[gate]\nzzz = 1", "Choose from: evidence, exclude, include, mode, severity."),
         ('[gate]\nmode = "off"', "`gate.mode` is 'off'. Input should be 'enforce' or 'warn'."),
@@ -46,3 +47,7 @@ def test_the_digest_follows_values_not_layout():
         b"packet.token_budget=6",
     )
     assert parse_config(one).digest == parse_config(same).digest != parse_config(other).digest
+
+
+def test_a_roles_limit_may_stand_directly_in_its_table():
+    assert parse_config(b"[roles.a]\ncost = 2") == parse_config(b"[roles.a.limits]\ncost = 2")

@@ -115,7 +115,9 @@ def parse_config(data: bytes, name: str = FILE_NAME) -> Config:
     if len(data) > MAX_BYTES:
         raise InvalidInput(f"{name} is over {MAX_BYTES:,} bytes.", "Move links into the records' `paths`.")
     try:
-        return _validator().validate_python(tomllib.loads(decode(data, name)))
+        document = tomllib.loads(decode(data, name))
+        _gather_limits(document.get("roles"), name)
+        return _validator().validate_python(document)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InvalidInput(f"{name} is not valid TOML: {error}.", "Correct it and try again.") from None
     except ValidationError as error:
@@ -126,6 +128,16 @@ def parse_config(data: bytes, name: str = FILE_NAME) -> Config:
             raise InvalidInput(f"{name} has the unknown key `{key}`.", _nearest_key(place)) from None
         cause = first["msg"].replace("a valid tuple", "a list").removeprefix("Value error, ")
         raise InvalidInput(f"{name}: `{key}` is {first['input']!r:.80}. {cause}.", "Correct it.") from None
+
+
+def _gather_limits(roles: object, name: str) -> None:
+    """A role's limit may stand directly in its table, or under its `limits`."""
+    for role, table in roles.items() if isinstance(roles, dict) else ():
+        if isinstance(table, dict) and isinstance(limits := table.setdefault("limits", {}), dict):
+            for key in table.keys() & Limits.__annotations__.keys():
+                if key in limits:
+                    raise InvalidInput(f"{name} gives the role `{role}` its `{key}` twice.", "Keep one.")
+                limits[key] = table.pop(key)
 
 
 @cache
@@ -144,4 +156,4 @@ def _nearest_key(place: Sequence[str]) -> str:
     for name, inner in known.items():
         if dataclasses.is_dataclass(inner) and place[-1] in inner.__annotations__:
             return f"Move it under [{'.'.join([*place[:-1], name])}]."
-    return suggest(place[-1], known)
+    return suggest(place[-1], known | (Limits.__annotations__ if section is Role else {}))

@@ -1,4 +1,4 @@
-"""Every public name is for ever. A line may be added to the snapshot, or gain an optional part; none may go."""
+"""Every public name is for ever. The snapshot may gain lines and optional parts, and never lose one."""
 
 import re
 from pathlib import Path

@@ -7,8 +7,9 @@ from contextgate.cli.app import COMMANDS, build_app
 
 INTRODUCTION = """# Commands
 
-`contextgate [-C DIR] COMMAND`. With `-C`, the command runs as if it was started in that folder. Data goes to standard
-output, and progress and warnings to standard error. `--json` prints one object, also for an [error](errors.md).
+`contextgate [-C DIR] COMMAND`. With `-C`, the command runs as if it was started in that folder. Data goes
+to standard output, and progress and warnings to standard error. `--json` prints one object, also for an
+[error](errors.md).
 
 | Exit status | Meaning |
 |---|---|
@@ -16,7 +17,7 @@ output, and progress and warnings to standard error. `--json` prints one object,
 | 1 | Rejected, or there are findings |
 | 2 | Could not tell, or bad input |
 
-An id from the log may be cut to any unambiguous prefix. A file that a command reads may have 50,000,000 bytes.
+An id from the log may be cut to any unambiguous prefix. A file that a command reads may have 50 MB.
 """
 
 

@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+from contextlib import chdir
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -27,15 +28,16 @@ def _as_process() -> int:
 
 
 def _dispatch(arguments: list[str]) -> int:
-    if arguments == ["hook"]:  # runs on every tool call of a coding agent, so it skips the parser
+    folder, rest = ".", arguments
+    while rest[:1] == ["-C"] and len(rest) > 1:
+        folder, rest = os.path.join(folder, rest[1]), rest[2:]  # noqa: PTH118 - pathlib is slow to import
+    if rest == ["hook"] and os.path.isdir(folder):  # noqa: PTH112
+        # This runs on every tool call of a coding agent, so it skips the parser.
         from importlib import import_module
 
-        return int(import_module("contextgate.integrations.hook").hook())
+        with chdir(folder):
+            return int(import_module("contextgate.integrations.hook").hook())
     from contextgate.cli.app import run
 
-    status = run(arguments)
-    return 0 if _command(arguments) == "hook" else status  # to a coding agent, 2 means "block the call"
-
-
-def _command(arguments: list[str]) -> str | None:
-    return _command(arguments[2:]) if arguments[:1] == ["-C"] else next(iter(arguments), None)
+    status = run(folder, rest)
+    return 0 if rest[:1] == ["hook"] else status  # to a coding agent, 2 means "block the call"

@@ -6,7 +6,7 @@ import os
 import sys
 import traceback
 from collections.abc import Iterator
-from contextlib import ExitStack, chdir, contextmanager
+from contextlib import chdir, contextmanager
 
 from cyclopts import App, CycloptsError, Parameter, UnknownCommandError
 
@@ -54,17 +54,12 @@ def build_app() -> App:
     return app
 
 
-def run(arguments: list[str]) -> int:
+def run(folder: str, arguments: list[str]) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        with ExitStack() as stack:
-            stack.enter_context(_messages_on_stderr())
-            while arguments[:1] == ["-C"] and len(arguments) > 1:
-                stack.enter_context(chdir(arguments[1] or "."))
-                arguments = arguments[2:]
-            stack.enter_context(exporting())
+        with _messages_on_stderr(), chdir(folder), exporting():
             return int(build_app()(arguments, exit_on_error=False, print_error=False) or 0)
     except BrokenPipeError:
         raise
