@@ -71,18 +71,15 @@ class Meter:
         return _exceeded(limit, allowed, f"`{tool}` did not answer in time", "Ask for less at once")
 
     def note_error(self, tool: str, text: str, arguments: object = None) -> None:
-        """Two errors are of one kind if they differ only in numbers and in words of their arguments."""
-        words = _words(text)
-        own = words - _words(str(arguments))
-        latest = {"times": 1, "text": one_line(text), "words": sorted(words), "own": sorted(own)}
+        """Count an error against its kind, which is written `its own words|those of the arguments`."""
+        words, given = _words(text), _words(str(arguments))
+        kind = f"{' '.join(sorted(words - given))}|{' '.join(sorted(words & given))}"
         with self._runs.editing(self._ids[-1], "errors") as errors:
-            kinds = errors.get(tool, [])
-            for kind in kinds:
-                if own.issubset(kind["words"]) and words.issuperset(kind["own"]):
-                    latest["times"] = kind["times"] + 1
-                    kinds.remove(kind)
-                    break
-            errors[tool] = [*kinds, latest][-_KINDS_OF_ERROR_KEPT:]
+            kinds = errors.get(tool, {})
+            earlier = next((each for each in kinds if _are_alike(each, kind)), kind)
+            times, _ = kinds.pop(earlier, (0, ""))
+            kinds[kind] = (times + 1, one_line(text))
+            errors[tool] = dict(list(kinds.items())[-_KINDS_OF_ERROR_KEPT:])
 
     def forgive(self, tool: str) -> None:
         with self._runs.editing(self._ids[-1], "errors") as errors:
@@ -106,10 +103,9 @@ class Meter:
 
     def _require_progress(self, tool: str, errors: Mapping[str, Any]) -> None:
         allowed = self._limits.repeated_errors
-        for kind in errors.get(tool, ()):
-            if allowed is not None and kind["times"] >= allowed:
-                cause = f"The same error came {kind['times']} times: {kind['text']!r}"
-                raise _spent("repeated_errors", allowed, cause)
+        for times, text in errors.get(tool, {}).values():
+            if allowed is not None and times >= allowed:
+                raise _spent("repeated_errors", allowed, f"The same error came {times} times: {text!r}")
 
     def _require_allowance(self, totals: Sequence[Totals]) -> None:
         for id, spent, limits in zip(self._ids, totals, self._allowances, strict=True):
@@ -141,7 +137,14 @@ def require_depth(lineage: Sequence[Limits]) -> None:
 
 
 def _words(text: str) -> set[str]:
+    """Without numbers and ids, which differ each time."""
     return {word for word in _WORD.findall(text.lower()) if word.isalpha()}
+
+
+def _are_alike(one: str, other: str) -> bool:
+    """Whether two errors differ only in words that came from their arguments."""
+    pairs = ((one, other), (other, one))
+    return all(set(this.partition("|")[0].split()) <= _words(that) for this, that in pairs)
 
 
 def _spent(limit: str, allowed: float, cause: str) -> LimitExceeded:

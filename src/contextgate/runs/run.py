@@ -175,11 +175,11 @@ class Run:
 
     def usage(
         self,
-        input_tokens: int | None = None,
-        output_tokens: int | None = None,
+        input_tokens: int | None = 0,
+        output_tokens: int | None = 0,
         *,
-        cached_tokens: int | None = None,
-        cost: float | Decimal | None = None,
+        cached_tokens: int | None = 0,
+        cost: float | Decimal | None = 0,
         model: str | None = None,
     ) -> Totals:
         """Record one model request, and give the totals so far. `cached_tokens` is part of `input_tokens`."""
@@ -198,11 +198,11 @@ class Run:
 
     async def ausage(
         self,
-        input_tokens: int | None = None,
-        output_tokens: int | None = None,
+        input_tokens: int | None = 0,
+        output_tokens: int | None = 0,
         *,
-        cached_tokens: int | None = None,
-        cost: float | Decimal | None = None,
+        cached_tokens: int | None = 0,
+        cost: float | Decimal | None = 0,
         model: str | None = None,
     ) -> Totals:
         """Like `usage`, off the event loop."""
