@@ -58,6 +58,16 @@ def test_records_come_again_once_they_have_left_the_context(agent, source):
     assert "ADR-0007@" in agent.edit(DB).denial
 
 
+@pytest.mark.parametrize("stands_in", ["..", "../other"])
+def test_a_compaction_reaches_a_repository_that_the_agent_does_not_stand_in(shop, stands_in):
+    shop.git("init", shop.root.parent / "other")
+    agent = Agent(shop.root, cwd=str(shop.root / stands_in))
+    assert agent.edit(DB).denial
+    assert not agent.edit(DB)
+    agent.start("compact")
+    assert agent.edit(DB).denial
+
+
 def test_each_conversation_and_subagent_has_its_own_context(agent, shop):
     helper = Agent(shop.root, agent_id="a1")
     assert agent.edit(DB).denial

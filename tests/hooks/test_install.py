@@ -9,7 +9,7 @@ CLAUDE, CODEX = ".claude/settings.json", ".codex/hooks.json"
 
 
 def test_it_keeps_other_settings_and_installs_once(repo, cli):
-    own = {"matcher": "Bash", "hooks": [{"type": "command", "command": "./lint é"}]}
+    own = {"matcher": "Bash", "hooks": [{"type": "command", "command": "/src/contextgate/lint-hook é"}]}
     ours = {"hooks": [{"type": "command", "command": "uv run contextgate hook"}]}
     settings = {"model": "opus", "hooks": {"PreToolUse": [own], "Stop": [ours]}}
     repo.write({"shared.json": json.dumps(settings, indent=4), ".claude/keep": ""})

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from examples.story import DB, WITH_LOCK, WITH_RETRY
+from examples.story import DB, ORIGINAL, WITH_LOCK, WITH_RETRY
 from tests.support.coding_agent import Agent
 from tests.support.repo import record
 
@@ -36,6 +36,15 @@ def test_it_blocks_once_and_then_tells_the_person(agent, shop, active):
     again = agent.stop(active)
     assert not again.block
     assert "reintroduced" in again.message
+
+
+@pytest.mark.parametrize("mended", [ORIGINAL, WITH_LOCK], ids=["undone", "done otherwise"])
+def test_a_fault_that_comes_back_is_stopped_again(agent, shop, mended):
+    for _ in range(2):
+        shop.write({DB: WITH_RETRY})
+        assert "error[reintroduced]" in agent.stop().block
+        shop.write({DB: mended})
+        assert not agent.stop(active=True)
 
 
 def test_it_does_not_block_a_turn_that_a_hook_has_prolonged(agent, shop):

@@ -137,6 +137,12 @@ def test_a_note_replaces_only_a_note(server, shop):
     assert (shop.root / "records/notes/to-do.md").read_text().endswith("Two.\n")
 
 
+def test_a_note_does_not_replace_one_with_a_like_title(server, shop):
+    server.call("write_note", title="Building C++", body="Use ninja.")
+    assert "Building C++" in server.call("write_note", title="Building C#", body="Use dotnet.", fails=True)
+    assert "ninja" in (shop.root / "records/notes/building-c.md").read_text()
+
+
 def test_nothing_outside_the_repository_is_read_or_written(server, shop):
     outside = shop.root.parent / "outside"
     outside.mkdir()

@@ -16,6 +16,7 @@ from contextgate.records.writing import compose, write_record
 from contextgate.redaction import redact_text
 from contextgate.review.handoff import FixProposal, Override
 from contextgate.review.verdicts import render_verdict
+from contextgate.text import one_line
 from contextgate.workflow.packet import build_packet, find_record, log_packet
 from contextgate.workflow.review import review
 from contextgate.workflow.workspace import Workspace
@@ -103,17 +104,27 @@ class ServedTools:
         self._look_again()
         index, title, body = self._workspace.index, redact_text(title), redact_text(body)
         file, text = compose(index.root, kind="note", title=title, body=body)
-        if parse(text, file, "note").predecessors:
+        parsed = parse(text, file, "note")
+        if parsed.predecessors:
             raise InvalidInput("A note cannot supersede a record.", "Leave that line out.")
-        place = index.root / file
-        if place.resolve() != place or (place.exists() and index.get(file).kind != "note"):
-            raise InvalidInput(
-                f"{file} is a symbolic link, lies behind one, or is no note.", "Try another title."
-            )
+        self._check_replaceable(file, parsed.title)
         note = write_record(
             index, kind="note", title=title, body=body, paths=self._inside(paths), replace=True
         )
         return f"Saved in {note.file}."
+
+    def _check_replaceable(self, file: str, title: str) -> None:
+        """Titles that differ only in punctuation, or only far from their start, get the same file."""
+        place, hint = self._workspace.root / file, "Try another title."
+        if place.resolve() != place:
+            raise InvalidInput(f"{file} is a symbolic link, or lies behind one.", hint)
+        if not place.exists():
+            return
+        earlier = self._workspace.index.get(file)
+        if earlier.kind != "note":
+            raise InvalidInput(f"{file} exists, and is no note.", hint)
+        if earlier.title.casefold() != title.casefold():
+            raise InvalidInput(f'{file} holds another note, "{one_line(earlier.title)}".', hint)
 
     def _look_again(self) -> Config:
         """The settings as they are now. The index refuses any that lie outside the repository."""

@@ -1,13 +1,14 @@
 """Answers a coding agent's hook events.
 
-Most events have nothing new to say, and each starts a process. So `events`, `edits`, `memory`, `quiet`,
-`sieve` and `watch` import only a little of the standard library. The rest is loaded for what gets past them.
+Most events have nothing new to say, and each starts a process. So the modules imported here need only a
+little of the standard library, and the rest is loaded for what gets past `sieve` and `quiet`.
 """
 
 from typing import IO
 
 from contextgate.workflow.hooks import quiet
 from contextgate.workflow.hooks.events import Event, Reply, read_event
+from contextgate.workflow.hooks.forgetting import forget
 from contextgate.workflow.hooks.memory import Checkout, Memory, checkout_of
 from contextgate.workflow.hooks.sieve import Sieve
 
@@ -18,18 +19,24 @@ def answer(stream: IO[bytes]) -> Reply | None:
     """The reply to the event on the stream, if it needs one."""
     event = read_event(stream)
     if event.name in _TURNING_POINTS:
-        here = checkout_of(event.cwd)
-        return _at_turning_point(event, here) if here and not quiet.passes(event, here) else None
+        return _at_turning_point(event)
     for checkout, part in _by_checkout(event).items():
         if reply := _at_tool_call(part, checkout):
             return reply
     return None
 
 
-def _at_turning_point(event: Event, checkout: Checkout) -> Reply | None:
+def _at_turning_point(event: Event) -> Reply | None:
+    here = checkout_of(event.cwd)
+    if event.name not in ("Stop", "UserPromptSubmit"):
+        forget(event, here)
+        if event.name != "SessionStart" or event.fields.get("source") == "compact":
+            return None
+    if not here or (event.agent and event.name != "Stop") or quiet.passes(event, here):
+        return None
     from contextgate.workflow.hooks import stop, turns
 
-    return stop.stop(event, checkout) if event.name == "Stop" else turns.follow(event, checkout)
+    return stop.stop(event, here) if event.name == "Stop" else turns.begin(event, here)
 
 
 def _at_tool_call(event: Event, checkout: Checkout) -> Reply | None:

@@ -16,7 +16,7 @@ from contextgate.workflow.workspace import logger
 Client = Literal["claude", "codex"]
 
 COMMAND = "contextgate hook"
-_OURS = re.compile(r"contextgate\b.*\bhook\b")  # also behind `uv run`, or by its full path
+_OURS = re.compile(r"contextgate\S*\s+(-C\s.+\s)?hook(\s|$)")  # also behind `uv run`, or by its path
 _FILES = {"claude": ".claude/settings.json", "codex": ".codex/hooks.json"}
 _EVERY_TIME = dict.fromkeys(("SessionStart", "UserPromptSubmit", "PostCompact", "Stop"), "")
 _MATCHERS = {

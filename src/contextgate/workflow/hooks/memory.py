@@ -87,7 +87,7 @@ class Memory:
     had no more to give it. `receipts` are all that any agent of the conversation was ever given.
     `accepted` are the records that the person has waived, `starts` has the start of the work in each working
     tree, and `reported` the findings that have stopped the agent from ending its turn. It is `in_turn` from
-    its first work until a stop is let through.
+    its first work until a stop is let through. `visited` are other repositories that it has worked in.
     """
 
     def __init__(self, checkout: Checkout, event: Event) -> None:
@@ -142,4 +142,5 @@ class Memory:
         self.accepted: list[str] = state.setdefault("accepted", [])
         self.starts: dict[str, Start] = state.setdefault("starts", {})
         self.in_turn = bool(state.get("in_turn"))
+        self.visited: list[str] = state.setdefault("visited", [])
         self.reported: list[str] = state.setdefault("reported", [])

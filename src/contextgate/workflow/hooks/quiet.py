@@ -25,7 +25,8 @@ def passes(event: Event, checkout: Checkout) -> bool:
                 return False
         if event.name == "Stop":
             memory.in_turn = False
-        elif not (event.agent or memory.in_turn):
+            memory.reported.clear()
+        elif not memory.in_turn:
             memory.begin_turn({checkout.root: memory.starts[checkout.root]}, in_turn=True)
     return True
 

@@ -35,6 +35,8 @@ def stop(event: Event, checkout: Checkout) -> Reply | None:
                 return reply
             remark = remark or reply
         memory.in_turn = False
+        if not remark:  # a fault that was mended and then comes back is a new one
+            memory.reported.clear()
     return remark
 
 

@@ -12,6 +12,7 @@ from contextgate.review.wording import some
 from contextgate.text import one_line
 from contextgate.workflow.hooks.edits import Edit, gained, source_text
 from contextgate.workflow.hooks.events import Event, Reply
+from contextgate.workflow.hooks.forgetting import note_visit
 from contextgate.workflow.hooks.memory import Checkout, Memory
 from contextgate.workflow.hooks.quiet import note_start, works_in
 from contextgate.workflow.hooks.survey import current_sieve
@@ -29,6 +30,7 @@ def examine(event: Event, checkout: Checkout) -> Reply | None:
     """The reply is given only once the memory of it is saved: a denial that was forgotten would recur."""
     names = {path: checkout.relative(path) for edit in event.files for path in (edit.source, edit.target)}
     paths = sorted({name for name in names.values() if name})
+    note_visit(event, checkout)
     with Memory(checkout, event) as memory, Workspace(checkout.root) as workspace:
         sieve = current_sieve(workspace, checkout)
         if works_in(event, checkout):

@@ -1,4 +1,4 @@
-"""Follows a conversation: what leaves the context, where each turn starts, and what the person waives."""
+"""Follows a conversation: where each turn starts, and what the person waives."""
 
 from contextgate.config import FILE_NAME
 from contextgate.errors import NotFound
@@ -12,36 +12,17 @@ from contextgate.workflow.hooks.survey import current_sieve
 from contextgate.workflow.workspace import Workspace
 
 
-def follow(event: Event, checkout: Checkout) -> Reply | None:
+def begin(event: Event, checkout: Checkout) -> Reply | None:
     """Each step is saved by itself, so that a later one that fails does not undo it."""
-    is_prompt = event.name == "UserPromptSubmit"
-    source = event.fields.get("source") if event.name == "SessionStart" else "compact"
-    if not is_prompt:
-        with Memory(checkout, event) as memory:
-            _forget(memory, source)
-    if event.agent or (source == "compact" and not is_prompt):
-        return None
     with Workspace(checkout.root) as workspace:
         with Memory(checkout, event) as memory:
             reply = _waive(event, memory, workspace)
         with Memory(checkout, event) as memory:
             # What changed between turns is the person's work. An interrupted turn is judged with the next.
             if not memory.in_turn:
-                memory.begin_turn(_starts_now(workspace, checkout), in_turn=is_prompt)
+                memory.begin_turn(_starts_now(workspace, checkout), in_turn=event.name == "UserPromptSubmit")
         current_sieve(workspace, checkout)
     return reply
-
-
-def _forget(memory: Memory, source: object) -> None:
-    if source != "resume":
-        memory.given.clear()
-        memory.settled.clear()
-    if source not in ("resume", "compact"):
-        memory.receipts.clear()
-        memory.accepted.clear()
-        memory.sweep()
-    if source != "compact":
-        memory.begin_turn({}, in_turn=False)
 
 
 def _starts_now(workspace: Workspace, checkout: Checkout) -> dict[str, Start]:
