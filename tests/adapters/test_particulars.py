@@ -218,6 +218,15 @@ def test_an_sdk_that_lacks_a_private_name_is_refused_before_a_tool_runs(shop, mo
     assert shop.paid == []
 
 
+def test_a_context_that_is_not_injected_is_named_before_the_model_is_asked(shop):
+    @agents.function_tool
+    @shop.project.action(key="{n}")
+    def send(context: agents.RunContextWrapper[None], n: int): ...
+
+    with pytest.raises(InvalidInput, match=r"inject=\['context'\]"):
+        AgentsSDK(False, [send], ["Done."]).start(shop.project.run("T"))
+
+
 def test_the_wait_for_a_person_is_not_the_turns_time(open_shop):
     shop = open_shop("[limits]\nturn_timeout_s = 600", ask=ASK)
     agent = AgentsSDK(False, [shop.refund], [[refund("a", amount=200)], "Done."]).agent()

@@ -58,6 +58,7 @@ class Bridge:
                 f"`{min(twice)}` is already a tool of the project.", "Leave it out of `actions`."
             )
         self._actions: dict[str, ForeignAction] = {}
+        self._compared: set[str] = set()
         self._handoff, self._retries, self._gate_options = handoff, retries, gate_options
         self._rejections = 0
         self._packet_id: str | None = None
@@ -109,7 +110,10 @@ class Bridge:
         return Builtin(tool.name, tool.signature.description, tool.schema("json")["parameters"], function)
 
     def note_tools(self, tools: Mapping[str, T], schema_of: Callable[[T], Schema]) -> None:
-        """Find mistakes in `actions` before the model is asked. A missing tool may yet come."""
+        """Find mistakes in `actions` and `inject` before the model is asked. A missing tool may yet come."""
+        for name in (tools.keys() & self._toolbox.defined) - self._compared:
+            self._toolbox.defined[name].signature.require_shown(schema_of(tools[name]).get("properties", {}))
+            self._compared.add(name)
         for name in sorted(self._options.keys() - self._actions.keys()):
             if name in tools:
                 self._action(name, schema_of(tools[name]))

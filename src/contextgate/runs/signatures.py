@@ -48,9 +48,11 @@ class Signature:
             self.parameters = strict_schema(_untitled(self._model.model_json_schema()))
             self.has_secret_types = '"writeOnly": true' in json.dumps(self.parameters)
         except (PydanticUserError, NameError) as error:
+            cause = str(error).partition(". ")[0].splitlines()[0].partition(";")[0]
             raise InvalidInput(
-                f"No schema can be made for `{name}`: {str(error).partition('. ')[0].splitlines()[0]}.",
-                "Use JSON types, enums or models defined at the top of a module, or list it in `inject`.",
+                f"No schema can be made for `{name}`: {cause}.",
+                "Use JSON types, enums or models defined at the top of a module. "
+                "List any other parameter, such as a framework's context, in `inject`.",
             ) from None
 
     @cached_property
@@ -67,6 +69,15 @@ class Signature:
     @property
     def result_schema(self) -> Schema | None:
         return self.returns and _untitled(TypeAdapter(self.returns).json_schema(mode="serialization"))
+
+    def require_shown(self, shown: Collection[str]) -> None:
+        """A parameter that a framework fills in itself would be missing from each of the model's calls."""
+        for name in self.names if set(shown) < set(self.names) else ():
+            if name not in shown and self._whole.parameters[name].default is inspect.Parameter.empty:
+                raise InvalidInput(
+                    f"The framework does not show `{name}` of `{self._name}` to the model.",
+                    f"Add inject=[{name!r}] to the decorator.",
+                )
 
     def split(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
         """A direct call's arguments by name: the model's, and the injected ones."""

@@ -122,7 +122,10 @@ class Action(Tool):
 
 def name_of(function: object, chosen: str | None) -> str:
     if not callable(function):
-        raise InvalidInput(f"{function!r:.80} is not a function.", "Give the decorator's options by keyword.")
+        raise InvalidInput(
+            f"{function!r:.80} is not a function.",
+            "Put this decorator below a framework's, and give its options by keyword.",
+        )
     name = getattr(function, "__name__", None) if chosen is None else chosen
     if not isinstance(name, str) or not _NAME.fullmatch(name):
         raise InvalidInput(f"{name!r:.80} cannot name a tool.", "Pass `name=`: up to 64 of A-Z a-z 0-9 _ -")
