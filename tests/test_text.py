@@ -29,3 +29,8 @@ def test_binary_data_is_refused_by_name():
 
 def test_terminal_controls_are_spelled_out():
     assert printable("a\x1b[2J\r\u202eb\tc\n") == "a\\x1b[2J\\r\\u202eb\tc\n"
+
+
+def test_a_stray_nul_does_not_turn_a_file_into_utf_16():
+    with pytest.raises(InvalidInput, match="NUL"):
+        decode(b"a\nb\0\nc\nd\ne", "a.md")

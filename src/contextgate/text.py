@@ -50,7 +50,8 @@ def _encoding(data: bytes) -> str:
     for mark, encoding in _MARKS:
         if data.startswith(mark):
             return encoding
-    if b"\0" in data:
+    # In UTF-16 every line end has a NUL beside it. A stray one in other text is an error.
+    if b"\0" in data and 2 * max(data.count(b"\n\0"), data.count(b"\0\n")) >= data.count(b"\n"):
         return "utf-16-le" if data[1::2].count(0) > data[::2].count(0) else "utf-16-be"
     try:
         data.decode()
