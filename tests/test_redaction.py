@@ -99,6 +99,11 @@ def test_secret_keys_are_removed_at_any_depth_and_counts_are_kept():
     assert value["calls"][0]["password"] == 1234
 
 
+def test_keys_that_are_secrets_go_and_their_values_stay():
+    owners = {f"ghp_{SECRET}": "ada", 7: "bob", f"ghs_{SECRET}": "cy"}
+    assert redact(redact(owners)) == {f"{REDACTED} 1": "ada", 7: "bob", f"{REDACTED} 3": "cy"}
+
+
 def test_a_name_may_stand_beside_its_value():
     variables = [{"name": "DB_PASSWORD", "value": "x"}, {"name": "PORT", "value": "80"}]
     assert [each["value"] for each in redact(variables)] == [REDACTED, "80"]

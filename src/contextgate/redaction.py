@@ -90,7 +90,10 @@ def redact(value: Any) -> Any:
     if isinstance(value, str):
         return redact_text(value)
     if isinstance(value, Mapping):
-        return {key: _hidden(item, _name_of(key, value)) for key, item in value.items()}
+        return {
+            _hidden_key(key, position): _hidden(item, _name_of(key, value))
+            for position, (key, item) in enumerate(value.items(), 1)
+        }
     if isinstance(value, list | tuple):
         flags = (item if isinstance(item, str) and item.startswith("--") else "" for item in ("", *value))
         return [_hidden(item, flag) for item, flag in zip(value, flags, strict=False)]
@@ -99,6 +102,12 @@ def redact(value: Any) -> Any:
 
 def _hidden(value: Any, name: object) -> Any:
     return REDACTED if _is_secret_name(name) and not isinstance(value, bool | None) else redact(value)
+
+
+def _hidden_key(key: object, position: int) -> object:
+    """Numbered, so that two secret keys stay two keys."""
+    kept = redact_text(key) if isinstance(key, str) else key
+    return key if kept == key else f"{kept} {position}"
 
 
 def _name_of(key: object, fields: Mapping[Any, Any]) -> object:

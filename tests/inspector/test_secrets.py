@@ -40,12 +40,12 @@ def in_calls(project, shop):
         if what == "error":
             raise ValueError(f"{password} is wrong")
         texts = {"json": json.dumps({"api_key": PHRASE + "!"}), "long": f"{TOKEN} " * 2000}
-        return texts.get(what, {"echo": password, "env": [{"name": "API_TOKEN", "value": PHRASE + "?"}]})
+        return texts.get(what, {TOKEN: password, "env": [{"name": "API_TOKEN", "value": PHRASE + "?"}]})
 
     with project.run("T") as run:
         for what in ("error", "json", "long", "data"):
             assert run.call("read", {"what": what, "password": "quokka!"}).ok == (what != "error")
-        assert not run.call("read", {"what": 1, "password": [PHRASE]}).ok
+        assert not run.call("read", {"what": 1, "password": [PHRASE], "more": {TOKEN: {"a": 1}}}).ok
         assert not run.call("read", f'{{"password": "{PHRASE}", "what": ').ok
         assert not run.call("reed", {"password": PHRASE}).ok
 
