@@ -122,6 +122,9 @@ def test_show_gives_a_packet_as_it_was_printed(cli, shop):
 
 def test_show_takes_a_record_by_its_file_or_from_base(cli, shop):
     assert 'receipt="ADR-0007@' in cli(shop, "show", "records/7.md").out
+    [listed] = cli(shop, "records", "--json").json["records"]
+    shown = cli(shop, "show", "ADR-7", "--json").json
+    assert shown == listed | {"text": record(id="ADR-0007", paths="[src/db.py]"), "receipt": shown["receipt"]}
     shop.git("branch", "release")
     shop.commit("Drop it", {"records/7.md": None})
     assert cli(shop, "show", "ADR-7", "--base", "release", "--json").json["id"] == "ADR-0007"

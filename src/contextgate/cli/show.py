@@ -1,14 +1,18 @@
 """`contextgate show`"""
 
+from datetime import UTC, datetime
 from pathlib import Path
 
 from contextgate.cli.common import Json, print_json, say
 from contextgate.cli.entries import entry_document, print_entry
 from contextgate.cli.log import From
+from contextgate.cli.records import _as_json as record_document
 from contextgate.errors import InvalidInput
-from contextgate.packets import ContextItem
+from contextgate.models import Record
 from contextgate.packets.render import render_item
-from contextgate.workflow.inspection.journal import open_journal
+from contextgate.packets.selection import record_item
+from contextgate.workflow.inspection.browsing import links_now
+from contextgate.workflow.inspection.journal import Journal, open_journal
 from contextgate.workflow.inspection.lookup import is_export, look_up
 
 
@@ -29,8 +33,8 @@ def show(
     is_file = file is None and is_export(Path(id))
     with open_journal(id if is_file else file) as journal:
         found = look_up(journal, journal.root_id if is_file and journal.root_id else id, base)
-        if isinstance(found, ContextItem):
-            _print_record(found, as_json=json)
+        if isinstance(found, Record):
+            _print_record(journal, found, as_json=json)
         elif json:
             print_json(entry_document(journal, found))
         elif not text:
@@ -41,8 +45,10 @@ def show(
             raise InvalidInput(f"{found.id} is a {found.kind}, which has no text.", "Leave out --text.")
 
 
-def _print_record(item: ContextItem, *, as_json: bool) -> None:
+def _print_record(journal: Journal, record: Record, *, as_json: bool) -> None:
+    item = record_item(record, "opened by name", datetime.now(UTC))
     if as_json:
-        print_json({"id": item.source, "kind": item.kind, "text": item.content, "receipt": item.receipt})
+        listed = record_document(record, links_now(journal, record))
+        print_json(listed | {"text": item.content, "receipt": item.receipt})
     else:
         say(render_item(item).removesuffix("\n"))

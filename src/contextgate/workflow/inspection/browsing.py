@@ -28,9 +28,13 @@ def browse(journal: Journal, path: str | None, start: int) -> Shelf:
 
 
 def open_linked(journal: Journal, reference: str) -> tuple[Record, list[Link]]:
+    record = _checkout(journal).index.get(reference)
+    return record, links_now(journal, record)
+
+
+def links_now(journal: Journal, record: Record) -> list[Link]:
     workspace = _checkout(journal)
-    record = workspace.index.get(reference)
-    return record, links_of(workspace, workspace.index, record)
+    return links_of(workspace, workspace.index, record)
 
 
 def links_of(workspace: Workspace, index: "Index", record: Record) -> list[Link]:

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from contextgate.errors import JournalError, NotFound
 from contextgate.journal.log import Entry
-from contextgate.packets import ContextItem
+from contextgate.models import Record
 from contextgate.workflow.inspection.export_format import FORMAT
 from contextgate.workflow.inspection.journal import Journal
-from contextgate.workflow.packet import open_record
+from contextgate.workflow.packet import find_record
 
 _LOG_ID = re.compile(r"[0-9a-f]{1,16}")
 _TOO_LONG_FOR_A_NUMBER = 6
@@ -27,7 +27,7 @@ def is_export(file: Path) -> bool:
     return False
 
 
-def look_up(journal: Journal, reference: str, base: str | None = None) -> Entry | ContextItem:
+def look_up(journal: Journal, reference: str, base: str | None = None) -> Entry | Record:
     """`7` is a record before it is the start of an id. A longer id is tried in the log first."""
     if journal.workspace is None:
         return journal.get(reference)
@@ -36,7 +36,7 @@ def look_up(journal: Journal, reference: str, base: str | None = None) -> Entry 
         with suppress(NotFound, JournalError):
             return journal.get(reference)
     try:
-        return open_record(journal.workspace, reference, base=base)
+        return find_record(journal.workspace, reference, base)
     except NotFound as no_record:
         if no_record.candidates or not may_be_logged:
             raise
