@@ -170,3 +170,9 @@ def test_doctor_names_what_looks_like_a_record_and_is_not_read(repo, cli):
     assert findings(cli(repo, "doctor", "--json")) == {
         ("not_read", "warning", path) for path in (*skipped, "ab-test/adr/", "mine/")
     }
+
+
+def test_new_warns_of_a_rule_that_would_refuse_every_call(repo, cli):
+    rule = ("--kind", "rule", "--tool", "refund", "--effect", "deny", "--when")
+    assert "does not compile" in cli(repo, "new", "Broken", *rule, "args.amount >").err
+    assert cli(repo, "new", "Sound", *rule, "args.amount > 5").err == ""

@@ -62,6 +62,7 @@ def test_every_dialect_gives_the_same_record(name):
     entry = read(DIALECTS[name], file)
     assert (entry.title, entry.status, entry.date) == ("No retry", "accepted", "2024-03-05")
     assert summary(DIALECTS[name], file) == "Take a lock."
+    assert read(DIALECTS[name].replace("\n", "  \n"), file) == entry
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,8 @@
 
 from typing import Literal
 
-from contextgate.cli.common import FileOrDash, Json, from_root, print_json, read_text, say
+from contextgate.cli.common import FileOrDash, Json, from_root, print_json, read_text, say, warn
+from contextgate.runs.rules import rule_problems
 from contextgate.workflow.authoring import new_record
 from contextgate.workflow.workspace import Workspace
 
@@ -65,6 +66,8 @@ def new(
                 "effect": effect or "",
             },
         )
+    for file, cause in rule_problems([record]):
+        warn(f"warning: {file}: {cause}")
     if json:
         print_json({"id": record.id, "file": record.file})
     else:

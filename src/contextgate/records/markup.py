@@ -74,6 +74,8 @@ class Document:
 
     def __init__(self, text: str, file: str) -> None:
         extension = file.rpartition(".")[2].lower()
+        if " \n" in text or "\t\n" in text:
+            text = "\n".join(line.rstrip() for line in text.split("\n"))
         if extension == "rst":
             text = _rewrite("\n".join(_rst_lines(text.split("\n"))), _RST_INLINE)
         elif extension in ("adoc", "asciidoc"):
