@@ -38,10 +38,13 @@ def test_discovery(indexed):
         "docs/proposals/locking/README.md": "decision",
         "docs/entscheidungen/x.md": "decision",
         "docs/incident/x.md": "incident",
+        "oeps/practices/oep-0017-x.rst": "decision",
+        "withdrawn/0002-x.md": "decision",
     }
     others = """
         docs/adr/0000-adr-template-de.md docs/adr/adr-NNNN.md docs/adr/contents.rst docs/adr/images/README.md
         records/notes/README.md docs/01-decisions/README.md src/incident/x.md blog/2024-01-01.md
+        steps/step-001.md accepted/names.md
         records/README.md records/skills/deploy/steps.md docs/adr/index.md docs/adr/000-template.md
         docs/adr/YYYYMMDD-template.md
         docs/adr/old/x.md docs/guide.md src/design/button.md src/records/x.md tests/docs/adr/1.md

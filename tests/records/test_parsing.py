@@ -135,6 +135,7 @@ def test_successors(text, newer):
 
 def test_a_folder_can_give_the_status():
     assert read("# T", "docs/proposals-rejected/cache.md").status == "rejected"
+    assert read("# T", "withdrawn/0002-cache.md").status == "rejected"
 
 
 @pytest.mark.parametrize(

@@ -36,6 +36,8 @@ _AGENT_RULES = re.compile(r"(^|/)\.(claude/rules|cursor/rules|windsurf/rules|git
 _AGENT_SKILLS = re.compile(r"(^|/)\.[\w-]+/skills/")
 _RECORD_NAME = re.compile(r"(adr|rfc|rfd)-?\d|(?P<incident>post-?mortem-\d|\d.*-post-?mortem$)")
 _NUMBERED = re.compile(r"([a-z]{2,4}-?)?\d{3,}")
+_PROPOSAL_NAME = re.compile(r"([a-z][ei]p)-\d")  # as in oeps/oep-0017 and EIPS/eip-1559
+_VERDICTS = {"accepted", "implemented", "proposed", "rejected", "superseded", "withdrawn"}
 _ROOT_PAGES = ("README.md", "README.rst", "README.adoc")
 _FRONT_PAGES = {"readme", "index"}
 _ABOUT_THE_FOLDER = re.compile("toc|contents|summary|contributing|changelog|license|process|agents|claude")
@@ -173,8 +175,13 @@ def _kind_by_name(folder: str, name: str) -> Kind | None:
         return None
     if found := _RECORD_NAME.match(name):
         return "incident" if found["incident"] else "decision"
-    is_series = folder == "text" or _plain(folder).endswith("architecture")
-    return "decision" if is_series and _NUMBERED.match(name) else None
+    if not _NUMBERED.match(name):
+        return None
+    parts = _plain(folder).split("/")
+    proposal = _PROPOSAL_NAME.match(name)
+    is_named_for_it = proposal and f"{proposal[1]}s" in parts
+    is_series = folder == "text" or parts[-1].endswith("architecture") or parts[-1] in _VERDICTS
+    return "decision" if is_series or is_named_for_it else None
 
 
 def _is_furniture(folder: str, name: str) -> bool:

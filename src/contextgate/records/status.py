@@ -97,7 +97,7 @@ def status_of_folder(file: str) -> Status:
     """Some teams sort records into `accepted/` and `proposals-rejected/`."""
     folder = file.rpartition("/")[0].rpartition("/")[2]
     word = folder.rpartition("-")[2]
-    return read_status(word) if word.lower().endswith(("ed", "done", "draft")) else "unknown"
+    return read_status(word) if word.lower().endswith(("ed", "done", "draft", "withdrawn")) else "unknown"
 
 
 def successors_in(text: str) -> list[str]:
