@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from sqlalchemy import URL, Connection, NullPool, create_engine, event
+from sqlalchemy import URL, Connection, Dialect, NullPool, create_engine, event
 from sqlalchemy.dialects import sqlite
 from sqlalchemy.exc import DisconnectionError
 
@@ -37,7 +37,7 @@ class SQLite:
             isolation_level="AUTOCOMMIT",
             hide_parameters=True,
         )
-        self.dialect = sqlite.dialect(paramstyle="named")
+        self.dialect = sqlite.dialect()
         self._turn = threading.RLock()
         self._connection: Connection | None = None
         self._inode: int | None = None
@@ -154,7 +154,7 @@ class PostgreSQL:
             )
         except ImportError as error:
             raise missing_extra("postgres", "A journal on PostgreSQL") from error
-        self.dialect = self._engine.dialect
+        self.dialect: Dialect = type(self._engine.dialect)(paramstyle="numeric_dollar")  # type: ignore[call-arg]
         self._spare: list[Any] = []  # kept out of the pool, whose checkout costs about as much as a statement
         self._inherited: list[object] = []
         event.listen(self._engine, "connect", _set_up_session)
@@ -170,7 +170,7 @@ class PostgreSQL:
         pooled: Any = self._take_spare() or self._engine.raw_connection()
         try:
             cursor, sql = _cursor_for(pooled, sql, durable)
-            rows: list[Any] = cursor.execute(sql, values).fetchall()
+            rows: list[Any] = cursor.execute(sql, values, binary=True).fetchall()
             return rows
         finally:
             if pooled.driver_connection.closed:
@@ -208,9 +208,11 @@ class PostgreSQL:
 def _cursor_for(pooled: Any, sql: str, durable: bool | None) -> tuple[Any, str]:
     """A cursor keeps its adapters for as long as it is given the very same string."""
     if (sql, durable) not in pooled.info:
+        from psycopg import RawCursor
+
         # A write ends in RETURNING, where the setting rides along for free.
         final = f"{sql}, {_UNSYNCED}" if durable is False else sql
-        pooled.info[sql, durable] = (pooled.driver_connection.cursor(), final)
+        pooled.info[sql, durable] = (RawCursor(pooled.driver_connection), final)
     found: tuple[Any, str] = pooled.info[sql, durable]
     return found
 

@@ -36,7 +36,8 @@ class Database:
         self.name = name_of(self._url)
         self._backend: Backend | None = None
         self._is_current = False
-        self._compiled: dict[ClauseElement, tuple[str, Mapping[str, Any]]] = {}
+        self._compiled: dict[ClauseElement, tuple[str, list[str]]] = {}
+        self._errors = _Errors(self.name)
 
     @classmethod
     def at(cls, file: Path, *, at_default: bool = False) -> Self:
@@ -45,13 +46,13 @@ class Database:
     @contextmanager
     def read(self) -> Iterator[Connection]:
         """Each statement sees what is committed when it starts."""
-        with self._errors(), self._open().connect() as connection:
+        with self._errors, self._open().connect() as connection:
             yield connection
 
     @contextmanager
     def write(self, *, durable: bool = True) -> Iterator[Connection]:
         """One transaction. With `durable` false it survives a crash of the process, but not of the host."""
-        with self._errors(), _transaction(self._open(), durable) as connection:
+        with self._errors, _transaction(self._open(), durable) as connection:
             yield connection
 
     def run(
@@ -59,14 +60,14 @@ class Database:
     ) -> list[Any]:
         """Run a constant statement in one round trip, straight on the driver, and give its rows as tuples.
 
-        A write must end in RETURNING and say whether it is `durable`.
+        `values` holds each of its parameters. A write must end in RETURNING and say whether it is `durable`.
         """
-        with self._errors():
+        with self._errors:
             backend = self._open()
             if statement not in self._compiled:
                 self._compiled[statement] = _compile(statement, backend)
-            sql, constants = self._compiled[statement]
-            return backend.run(sql, {**constants, **values}, durable)
+            sql, names = self._compiled[statement]
+            return backend.run(sql, [values[name] for name in names], durable)
 
     def revision(self) -> str | None:
         with self.read() as connection:
@@ -96,20 +97,24 @@ class Database:
                 forks.watch(self._backend)
             return self._backend
 
-    @contextmanager
-    def _errors(self) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:
-            cause = getattr(error, "orig", None) or error
-            kinds = {f"{kind.__module__}.{kind.__name__}" for kind in type(cause).__mro__}
-            if not (
-                isinstance(error, SQLAlchemyError | OSError) or kinds & {"sqlite3.Error", "psycopg.Error"}
-            ):
-                raise
+
+class _Errors:
+    """Turns what the database raises in a block into a JournalError."""
+
+    def __init__(self, journal: str) -> None:
+        self._journal = journal
+
+    def __enter__(self) -> None: ...
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        if error is None:
+            return
+        cause = getattr(error, "orig", None) or error
+        kinds = {f"{kind.__module__}.{kind.__name__}" for kind in type(cause).__mro__}
+        if isinstance(error, SQLAlchemyError | OSError) or kinds & {"sqlite3.Error", "psycopg.Error"}:
             kind = Duplicate if kinds & {"sqlite3.IntegrityError", "psycopg.IntegrityError"} else JournalError
             raise kind(
-                f"The journal {self.name} cannot be used: {one_line(str(cause), 400).rstrip('.')}.",
+                f"The journal {self._journal} cannot be used: {one_line(str(cause), 400).rstrip('.')}.",
                 "Check that it can be reached and written, and has room. `database_url` sets where it is.",
             ) from error
 
@@ -126,6 +131,7 @@ def _transaction(backend: Backend, durable: bool) -> Iterator[Connection]:
             raise
 
 
-def _compile(statement: ClauseElement, backend: Backend) -> tuple[str, Mapping[str, Any]]:
-    compiled = statement.compile(dialect=backend.dialect)
-    return str(compiled), compiled.params or {}
+def _compile(statement: ClauseElement, backend: Backend) -> tuple[str, list[str]]:
+    """The SQL, and the names of its parameters in order."""
+    compiled: Any = statement.compile(dialect=backend.dialect)
+    return str(compiled), compiled.positiontup

@@ -22,10 +22,11 @@ from sqlalchemy import (
 )
 
 from contextgate.journal.database import Database, Duplicate
-from contextgate.journal.ledger_rows import Attempt, Owner, Resolution, Row, State
+from contextgate.journal.ledger_rows import PLAIN, Attempt, Owner, Resolution, Row, State
 from contextgate.journal.schema import Now, Serial, metadata
 
 _NOT_DONE = "state <> 'done'"
+_to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 def _sparse_index(name: str, *more: str, where: str = "", unique: bool = False) -> Index:
@@ -68,15 +69,12 @@ ledger = Table(
     _sparse_index("run_id", "seq"),
 )
 
-_PLAIN = Row._fields[: Row._fields.index("attempts")]  # each is a column of the same name
-_WRITTEN: dict[str, Any] = {
-    name: bindparam(name, None) for name in (*_PLAIN, "held_lock", "history", "stamp")
-}
+_WRITTEN: dict[str, Any] = {name: bindparam(name, None) for name in (*PLAIN, "held_lock", "history", "stamp")}
 _KEY = bindparam("digest", None, LargeBinary)
 _UNCHANGED = (ledger.c.key_digest == _KEY, ledger.c.stamp == bindparam("old_stamp", None))
 _RECEIPT = (ledger.c.seq, ledger.c.created_at, ledger.c.updated_at)
 
-_SELECT = select(*ledger.c[*_PLAIN, "held_lock", "history", "stamp"], *_RECEIPT, Now())
+_SELECT = select(*ledger.c[*PLAIN, "held_lock", "history", "stamp"], *_RECEIPT, Now())
 _BY_KEY = _SELECT.where(ledger.c.key_digest == _KEY)
 _BY_LOCK = _SELECT.where(ledger.c.held_lock == _KEY)
 _INSERT = (
@@ -105,9 +103,9 @@ class LedgerStore:
         where = {"digest": _digest(row.key), "old_stamp": row.stamp}
         if row.is_blank and not row.reserved:
             return Row(row.key) if self._database.run(_DELETE, where, durable=durable) else None
-        values: dict[str, Any] = dict(zip(_PLAIN, row, strict=False), **where)
+        values: dict[str, Any] = dict(zip(PLAIN, row, strict=False), **where)
         values["held_lock"] = _digest(row.lock) if row.lock and row.holds_lock else None
-        values["history"] = json.dumps([row.attempts, row.resolutions, row.reserved])
+        values["history"] = _to_json([row.attempts, row.resolutions, row.reserved])
         # Random, not counted, so that a key that was removed and made again cannot pass for unchanged.
         values["stamp"] = stamp = secrets.randbits(62) + 1
         try:
@@ -117,9 +115,7 @@ class LedgerStore:
         if not written:
             return None
         seq, created_at, now = written[0][:3]
-        return row.dated(now)._replace(
-            seq=seq, stamp=stamp, created_at=created_at, updated_at=now, read_at=now
-        )
+        return row.as_stored(seq, stamp, created_at, now, now)
 
     def change(self, row: Row, change: Callable[[Row], Row], *, durable: bool = True) -> Row:
         """Apply `change` to the row, or to whatever has replaced it."""
@@ -188,7 +184,7 @@ def _row(*columns: Any) -> Row:
     attempts, resolutions, reserved = json.loads(history)
     past = (tuple(map(_attempt, attempts)), tuple(map(Resolution._make, resolutions)))
     held = (held_lock is not None, reserved and _attempt(reserved))
-    return Row._make((*plain, *past, *held, seq, stamp, created_at, updated_at, now)).dated(updated_at)
+    return Row(*plain, *past, *held).as_stored(seq, stamp, created_at, updated_at, now)
 
 
 def _attempt(fields: list[Any]) -> Attempt:

@@ -54,6 +54,9 @@ class Resolution(NamedTuple):
     forced: bool = False
     at: float = NOW
 
+    def dated(self, now: float) -> "Resolution":
+        return self._replace(at=now) if self.at == NOW else self
+
 
 class Row(NamedTuple):
     """A key. One that nothing has been tried for is `failed` with no attempts: it is free to run."""
@@ -86,12 +89,18 @@ class Row(NamedTuple):
     def is_blank(self) -> bool:
         return self.state == "failed" and not self.attempts
 
-    def dated(self, now: float) -> "Row":
-        """Replace NOW with the time that the database gave the write."""
-        return self._replace(
-            attempts=tuple([attempt.dated(now) for attempt in self.attempts]),
-            resolutions=tuple(
-                [each._replace(at=now) if each.at == NOW else each for each in self.resolutions]
-            ),
-            reserved=self.reserved and self.reserved.dated(now),
+    def as_stored(self, seq: int, stamp: int, created_at: float, updated_at: float, read_at: float) -> "Row":
+        """With what the store sets, and with the time that the database gave the write in place of NOW."""
+        return Row._make(
+            (
+                *self[: len(PLAIN)],
+                tuple([attempt.dated(updated_at) for attempt in self.attempts]),
+                tuple([resolution.dated(updated_at) for resolution in self.resolutions]),
+                self.holds_lock,
+                self.reserved and self.reserved.dated(updated_at),
+                *(seq, stamp, created_at, updated_at, read_at),
+            )
         )
+
+
+PLAIN = Row._fields[: Row._fields.index("attempts")]  # each is a column of the same name
