@@ -45,6 +45,16 @@ def test_tasks_share_one_effect(world):
     assert (asyncio.run(many()), world.count()) == (["did k"] * 40, 1)
 
 
+def test_plain_actions_do_not_queue_for_the_loops_threads(local):
+    all_started = threading.Barrier(40, timeout=60)
+
+    async def many():
+        options = {"action": all_started.wait, "postcondition": lambda: True}
+        return await asyncio.gather(*(aexecute(**local.options(f"k{n}", **options)) for n in range(40)))
+
+    assert sorted(asyncio.run(many())) == list(range(40))
+
+
 def test_a_lock_makes_check_and_act_atomic_across_keys(world):
     def withdraw(number):
         with suppress(PreconditionFailed):
@@ -190,14 +200,10 @@ def test_the_guard_runs_under_the_lock_and_its_error_passes_through(world):
     assert (raised.value, world.state(), world.call("other", lock="order")) == (stale, None, "did other")
 
 
-def test_runs_can_label_a_call_and_look_for_a_replay(world):
-    assert world.ledger._replay("k", {"n": 1}) is None
+def test_runs_can_label_a_call_and_tell_a_replay(world):
     calls = [Call(**world.options(args={"n": 1}, task_id="T-1", run_id="r1")) for _ in range(2)]
     assert [(call.run(), call.replayed) for call in calls] == [("did k", False), ("did k", True)]
-    assert world.ledger._replay("k", {"n": 1}).result == "did k"
     assert [entry.task_id for entry in world.ledger.entries(run_id="r1").entries] == ["T-1"]
-    with pytest.raises(KeyConflict):
-        world.ledger._replay("k", {"n": 2})
 
 
 def test_read_backs_slow_down_and_retries_are_bounded_and_jittered():

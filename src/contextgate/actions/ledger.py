@@ -127,11 +127,6 @@ class Ledger:
     def __repr__(self) -> str:
         return f"<Ledger {self._database.name}>"
 
-    def _replay(self, key: str, args: object = None, returns: Any = None) -> Landed | None:
-        """The saved result if the key is done. Runs ask this before their rules and approvals."""
-        row = self._look_up(check_name("idempotency key", key), values.Arguments.of(args))
-        return self._replayed(row, returns) if row.state == "done" else None
-
     def _replayed(self, row: Row, returns: Any) -> Landed:
         telemetry.count("replays")
         return Landed(values.restore(row.key, row.result, returns))

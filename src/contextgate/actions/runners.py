@@ -9,6 +9,7 @@ import inspect
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Coroutine, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, Generic, TypeVar
 
@@ -117,7 +118,10 @@ async def _in_thread(function: Callable[..., Any], *args: Any) -> Any:
         except Exception as error:
             return None, error
 
-    value, error = await asyncio.to_thread(outcome)
+    thread = ThreadPoolExecutor(1)  # its own: slow actions must not fill the pool that the journal needs
+    step = thread.submit(contextvars.copy_context().run, outcome)
+    thread.shutdown(wait=False)
+    value, error = await asyncio.wrap_future(step)
     if error is not None:
         raise error
     return value

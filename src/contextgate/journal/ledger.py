@@ -26,7 +26,7 @@ from contextgate.journal.ledger_rows import PLAIN, Attempt, Owner, Resolution, R
 from contextgate.journal.schema import Now, Serial, metadata
 
 _NOT_DONE = "state <> 'done'"
-_to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+_to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False, allow_nan=False).encode
 
 
 def _sparse_index(name: str, *more: str, where: str = "", unique: bool = False) -> Index:

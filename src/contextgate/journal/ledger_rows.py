@@ -1,6 +1,9 @@
-"""What the ledger keeps for a key, as plain values. Times are seconds on the database's clock."""
+"""What the ledger keeps for a key, as plain values. Times are seconds on the database's clock.
 
-import math
+An Owner, an Attempt and a Resolution are stored as JSON arrays. So that old journals stay readable, a field
+may only be added at the end, with a default.
+"""
+
 from typing import Literal, NamedTuple
 
 State = Literal["running", "unverified", "done", "failed", "in_doubt"]
@@ -8,7 +11,7 @@ Outcome = Literal["running", "returned", "raised", "abandoned", "died", "not_app
 UNRESOLVED: tuple[State, ...] = ("running", "unverified", "in_doubt")
 
 # Stands for the moment at which the row is written. Until then it is later than any other time.
-NOW = math.inf
+NOW = 1e18
 
 
 class Owner(NamedTuple):
