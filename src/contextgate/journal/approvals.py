@@ -118,12 +118,6 @@ class Approvals:
             )
         return self._logged(_approval(row))
 
-    def _prune(self, before: datetime) -> int:
-        """Delete the approvals that had expired by then. Gives how many."""
-        old = approvals.delete().where(approvals.c.expires_at < min(before.timestamp(), time.time()))
-        with self._database.write() as connection:
-            return connection.execute(old).rowcount
-
     def _logged(self, approval: Approval) -> Approval:
         body = json.loads(json.dumps(dataclasses.asdict(approval), default=datetime.isoformat))
         who = f"by {approval.by}" if approval.by else f"under {approval.rule}"

@@ -183,8 +183,8 @@ def _row(*columns: Any) -> Row:
     *plain, held_lock, history, stamp, seq, created_at, updated_at, now = columns
     attempts, resolutions, reserved = json.loads(history)
     past = (tuple(map(_attempt, attempts)), tuple(map(Resolution._make, resolutions)))
-    held = (held_lock is not None, reserved and _attempt(reserved))
-    return Row(*plain, *past, *held).as_stored(seq, stamp, created_at, updated_at, now)
+    fields: list[Any] = [*plain, *past, held_lock is not None, reserved and _attempt(reserved)]
+    return Row(*fields).as_stored(seq, stamp, created_at, updated_at, now)
 
 
 def _attempt(fields: list[Any]) -> Attempt:

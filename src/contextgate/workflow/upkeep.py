@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 from contextgate.errors import InvalidInput
-from contextgate.journal.approvals import Approvals
+from contextgate.journal.approvals import Requests
 from contextgate.journal.runs import Runs
 from contextgate.workflow.workspace import Workspace
 
@@ -17,7 +17,7 @@ def collect_garbage(workspace: Workspace, days: float, ledger_days: float | None
     return {
         "log": workspace.log.prune(before),
         "runs": Runs(workspace.database).prune(before),
-        "approvals": Approvals(workspace.database)._prune(before),
+        "approvals": Requests(workspace.database).prune(before),
         "ledger": workspace.ledger._collect(ledger_age_s),
     }
 
