@@ -203,3 +203,21 @@ def test_an_error_repeats_even_if_the_arguments_share_its_words(open_shop):
     with shop.project.run("T") as run:
         texts = [run.call("search", {"query": each}).text for each in ("the cat", "order", "no match", "dog")]
     assert [text.partition(":")[0] for text in texts] == [*["error[tool_error]"] * 3, "error[limit_exceeded]"]
+
+
+def test_slow_sync_tools_starve_neither_each_other_nor_the_journal(shop):
+    everyone = threading.Barrier(6)
+
+    @shop.project.tool
+    def meet():
+        everyone.wait(20)
+
+    async def agent():
+        async with shop.project.run("T") as run:
+            return await run.acall("meet")
+
+    async def main():
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(1))
+        return await asyncio.gather(*(agent() for _ in range(everyone.parties)))
+
+    assert [reply.text for reply in asyncio.run(main())] == ["null"] * everyone.parties
