@@ -448,3 +448,21 @@ def test_a_finding_is_shown_at_its_place():
     found = [replace(error("forbidden", path="db.py"), line=4), error("missing_test")]
     shown = render_verdict(Verdict("id", False, ["A"], found))
     assert "error[forbidden] db.py:4\n  Wrong.\n\nerror[missing_test]\n" in shown
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "after", "same"),
+    [
+        ("a.go", "// take turns\nlock()\n", "// take turns lock()\n", False),
+        ("a.sh", "# off: retry\n", "# off:\nretry\n", False),
+        ("a.sql", "-- keep\nWHERE paid\n", "-- keep WHERE paid\n", False),
+        ("a.py", "x = [1, #a\n -2\n]\n", "x = [1, #a -2\n]\n", False),
+        ("a.go", "f(a,b) //  why\n", "f(\n  a, b) // why\n", True),
+        ("a.js", 'get("//host", a)\n', 'get(\n  "//host",\n  a\n)\n', True),
+        ("a.css", "a { color: #fff; top: 0 }\n", "a {\n  color: #fff;\n  top: 0\n}\n", True),
+        ("a.py", "f(a // b, c)\n", "f(\n    a // b,\n    c\n)\n", True),
+        ("a.md", "one -- two three\n", "one -- two\nthree\n", True),
+    ],
+)
+def test_code_that_joins_or_leaves_a_comment_is_more_than_white_space(path, before, after, same):
+    assert same_code(path, before, after) is same
