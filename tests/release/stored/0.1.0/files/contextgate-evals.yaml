@@ -1,4 +1,4 @@
-- name: T-1 (4aa541d6)
+- name: T-1 (e3fbfdd3)
   paths:
   - src/orders/db.py
   include:
