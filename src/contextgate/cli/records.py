@@ -23,7 +23,7 @@ def records(*paths: str, at: str | None = None, json: Json = False) -> int:
         listing = list_records(workspace, from_root(workspace.root, paths), at)
     if json:
         problems = [problem._asdict() for problem in listing.problems]
-        print_json({"records": [_as_json(*pair) for pair in listing.records], "problems": problems})
+        print_json({"records": [record_document(*pair) for pair in listing.records], "problems": problems})
     elif not listing.records:
         say(
             "No record is linked to these paths."
@@ -54,7 +54,7 @@ def records(*paths: str, at: str | None = None, json: Json = False) -> int:
     return 2 if listing.is_broken else 0
 
 
-def _as_json(record: Record, links: list[Link]) -> dict[str, Any]:
+def record_document(record: Record, links: list[Link]) -> dict[str, Any]:
     return {
         "id": record.id,
         "kind": record.kind,

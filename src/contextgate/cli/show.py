@@ -6,7 +6,7 @@ from pathlib import Path
 from contextgate.cli.common import Json, print_json, say
 from contextgate.cli.entries import entry_document, print_entry
 from contextgate.cli.log import From
-from contextgate.cli.records import _as_json as record_document
+from contextgate.cli.records import record_document
 from contextgate.errors import InvalidInput
 from contextgate.models import Record
 from contextgate.packets.render import render_item

@@ -1,4 +1,4 @@
-- name: T-1 (e3fbfdd3)
+- name: T-1 (cb94078e)
   paths:
   - src/orders/db.py
   include:
