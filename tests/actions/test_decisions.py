@@ -118,7 +118,8 @@ def test_a_finding_fills_in_a_missing_result_only(finding):
 
 
 def test_landed_is_noted_once():
-    row = decisions.landed(decisions.landed(ended("raised"), "args", "1"), "args", "1")
+    row = decisions.landed(ended("raised"), "args", "1")
+    assert decisions.landed(row, "args", "1") == row
     assert [(note.by, note.state) for note in row.resolutions] == [("reconcile", "unverified")]
 
 
