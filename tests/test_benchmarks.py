@@ -33,7 +33,7 @@ def bench(tmp_path):
         ("check", [1.7, 5]),
         ("history", [2]),
         ("memory", [1, 10, 10]),
-        ("hook", [6] * 10),
+        ("hook", [6] * 14),
     ],
 )
 def test_a_line_gives_its_ratios(bench, line, targets):

@@ -1,4 +1,4 @@
-- name: T-1 (cb94078e)
+- name: T-1 (f083e0b0)
   paths:
   - src/orders/db.py
   include:
