@@ -8,6 +8,8 @@ from typing import Any, Literal
 
 from contextgate.redaction import redact_text
 
+_CONTENT_SWITCH = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
+
 Attributes = Mapping[str, str | int | float | bool | list[str] | None]
 
 
@@ -23,8 +25,11 @@ class Span:
 
     def set_content(self, key: str, text: str) -> None:
         """Attach users' text, only if they opted in."""
-        choice = os.environ.get("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT", "").lower()
-        if self._span and choice in ("true", "span_only", "span_and_event"):
+        if self._span and os.environ.get(_CONTENT_SWITCH, "").lower() in (
+            "true",
+            "span_only",
+            "span_and_event",
+        ):
             self.set({key: redact_text(text)})
 
     def fail(self, error: BaseException) -> None:

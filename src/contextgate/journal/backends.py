@@ -96,7 +96,9 @@ class SQLite:
             make_home(self._file.parent)
         driver = sqlite3.connect(self._file or ":memory:", self._timeout_s, check_same_thread=False)
         try:
+            driver.execute("PRAGMA page_size = 1024")  # for a new file: a commit syncs whole pages
             self._switch_to_wal(driver)
+            driver.execute("PRAGMA wal_autocheckpoint = 4000")  # the usual 4 MB, in these pages
             driver.execute("PRAGMA fullfsync = ON")  # on macOS a plain sync stops at the drive's cache
             driver.execute("PRAGMA temp_store = MEMORY")  # RETURNING makes a temporary table each time
         except BaseException:

@@ -4,6 +4,8 @@ import hashlib
 import json
 import secrets
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache, lru_cache
+from itertools import repeat
 from typing import Any
 
 from sqlalchemy import (
@@ -15,6 +17,7 @@ from sqlalchemy import (
     LargeBinary,
     Table,
     Text,
+    Update,
     bindparam,
     select,
     text,
@@ -82,7 +85,6 @@ _INSERT = (
     .values(**_WRITTEN, key_digest=_KEY, created_at=Now(), updated_at=Now())
     .returning(*_RECEIPT)
 )
-_UPDATE = ledger.update().where(*_UNCHANGED).values(**_WRITTEN, updated_at=Now()).returning(*_RECEIPT)
 _DELETE = ledger.delete().where(*_UNCHANGED).returning(*_RECEIPT)
 
 
@@ -98,18 +100,21 @@ class LedgerStore:
         found = self._database.run(_BY_LOCK, {"digest": _digest(lock)})
         return _row(*found[0]) if found else None
 
-    def swap(self, row: Row, *, durable: bool = True) -> Row | None:
-        """Write a changed row, unless somebody wrote first or another key holds its lock."""
-        where = {"digest": _digest(row.key), "old_stamp": row.stamp}
+    def swap(self, row: Row, *, durable: bool = True, before: Row | None = None) -> Row | None:
+        """Write a changed row, unless somebody wrote first or another key holds its lock.
+
+        Given the row as it was `before`, only the columns that differ are sent.
+        """
+        values: dict[str, Any] = {"digest": _digest(row.key), "old_stamp": row.stamp}
         if row.is_blank and not row.reserved:
-            return Row(row.key) if self._database.run(_DELETE, where, durable=durable) else None
-        values: dict[str, Any] = dict(zip(PLAIN, row, strict=False), **where)
-        values["held_lock"] = _digest(row.lock) if row.lock and row.holds_lock else None
+            return Row(row.key) if self._database.run(_DELETE, values, durable=durable) else None
+        columns = _columns(row, before if row.stamp else None)
+        values |= columns
         values["history"] = _to_json([row.attempts, row.resolutions, row.reserved])
-        # Random, not counted, so that a key that was removed and made again cannot pass for unchanged.
-        values["stamp"] = stamp = secrets.randbits(62) + 1
+        # It starts at random, so that a key that was removed and made again cannot pass for unchanged.
+        values["stamp"] = stamp = (row.stamp or secrets.randbits(62)) + 1
         try:
-            written = self._database.run(_UPDATE if row.stamp else _INSERT, values, durable=durable)
+            written = self._database.run(_update(*columns) if row.stamp else _INSERT, values, durable=durable)
         except Duplicate:
             return None
         if not written:
@@ -120,7 +125,7 @@ class LedgerStore:
     def change(self, row: Row, change: Callable[[Row], Row], *, durable: bool = True) -> Row:
         """Apply `change` to the row, or to whatever has replaced it."""
         while (changed := change(row)) != row:
-            if written := self.swap(changed, durable=durable):
+            if written := self.swap(changed, durable=durable, before=row):
                 return written
             row = self.read(row.key)
         return row
@@ -170,11 +175,26 @@ class LedgerStore:
                 ).rowcount
 
 
+@cache
+def _update(*columns: str) -> Update:
+    written = {name: _WRITTEN[name] for name in (*columns, "history", "stamp")}
+    return ledger.update().where(*_UNCHANGED).values(**written, updated_at=Now()).returning(*_RECEIPT)
+
+
+def _columns(row: Row, before: Row | None) -> dict[str, Any]:
+    olds = before or repeat(object())
+    columns = {name: new for name, new, old in zip(PLAIN, row, olds, strict=False) if new != old}
+    if not before or (row.lock, row.holds_lock) != (before.lock, before.holds_lock):
+        columns["held_lock"] = _digest(row.lock) if row.lock and row.holds_lock else None
+    return columns
+
+
 def _in_state(state: State) -> list[Any]:
     # SQLite uses a partial index only for a query that repeats its condition.
     return [ledger.c.state == state] if state == "done" else [ledger.c.state == state, text(_NOT_DONE)]
 
 
+@lru_cache(maxsize=64)  # each step of a call asks again
 def _digest(name: str) -> bytes:
     return hashlib.sha256(name.encode()).digest()[:20]
 
