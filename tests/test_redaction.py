@@ -122,3 +122,11 @@ for unit in [*units, state, state + ">\\n", "-----BEGIN PRIVATE KEY-----"]:
     redact_text(unit * (400_000 // len(unit)) + "(</secret")
 """
     assert subprocess.run([sys.executable, "-c", script], timeout=60, check=False).returncode == 0
+
+
+NAMES = "password passwd passphrase secret card_number cvv cvc api_key token authorization credentials cookie"
+
+
+@pytest.mark.parametrize("name", NAMES.split())
+def test_each_name_is_found_when_it_is_the_only_hint(name):
+    assert redact_text(f"{name} = 'x9-y8-z7'") == f"{name} = '{REDACTED}'"

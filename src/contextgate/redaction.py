@@ -73,10 +73,14 @@ _EXPRESSION = re.compile(r"[&*]?[A-Za-z_$][\w.:?]{0,200}(?:[(\[]|<[A-Z])|[(\[{]|
 _WORDS = re.compile(r"[A-Za-z_.-]+")
 _LINE_END = re.compile(r"[ \t]{0,40}(?:[\r\n]|\\n|\Z)")
 _KEYWORDS = {"none", "null", "true", "false", "undefined", "string", "bytes", "include", "same-origin"}
+_LONE_WORD = re.compile(r"[a-z_]{0,11}")
+_NAME_PARTS = ("pass", "secret", "card", "cv", "key", "token", "authorization", "credential", "cookie")
 _SHORTEST = 4
 
 
 def redact_text(text: str) -> str:
+    if _LONE_WORD.fullmatch(text):  # most keys and many values; no shape is one
+        return text
     pieces, done = [], 0
     for start, end in sorted(_spans(text)):
         if start >= done:
@@ -122,8 +126,6 @@ def _is_secret_name(name: object) -> bool:
 
 
 def _spans(text: str) -> Iterator[Span]:
-    if len(text) < _SHORTEST:
-        return
     lowered = text.encode("ascii", "replace").lower().decode()  # unlike `str.lower`, it keeps every offset
     for words, shape in _SHAPES:
         for word in words:
@@ -133,7 +135,8 @@ def _spans(text: str) -> Iterator[Span]:
     for state in _STATE.finditer(text):
         if _is_secret_name(state[1]) and state[2].strip() not in _KEYWORDS:
             yield state.start(2), state.start(2) + len(state[2].removesuffix("\n"))
-    yield from _assigned(text, lowered)
+    if any(map(lowered.__contains__, _NAME_PARTS)):
+        yield from _assigned(text, lowered)
 
 
 def _assigned(text: str, lowered: str) -> Iterator[Span]:

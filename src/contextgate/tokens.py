@@ -16,14 +16,16 @@ _PIECE = re.compile(
     re.VERBOSE,
 )
 # Keys, hashes and base64 split into far shorter tokens than words do.
-_OPAQUE = re.compile(r"[A-Za-z0-9+/]{24,}")
+_OPAQUE = re.compile(b"x" * 24 + b"+")  # over text in which each of their characters is an x
+_AS_X = bytes(ord("x" if re.match(r"[A-Za-z0-9+/]", chr(code)) else " ") for code in range(256))
 # Emoji and rare scripts take up to three tokens a character.
 _RARE = re.compile(r"[\U00010000-\U0010ffff]")
 
 
 def estimate_tokens(text: str) -> int:
     """Count word-like pieces, and add a tenth."""
-    pieces = len(_PIECE.findall(text)) + sum(map(len, _OPAQUE.findall(text))) // 6
+    opaque = _OPAQUE.findall(text.encode("ascii", "replace").translate(_AS_X))
+    pieces = len(_PIECE.findall(text)) + sum(map(len, opaque)) // 6
     if not text.isascii():
         pieces += 2 * len(_RARE.findall(text))
     return -(-pieces * 11 // 10)

@@ -183,7 +183,8 @@ def _update(*columns: str) -> Update:
 
 def _columns(row: Row, before: Row | None) -> dict[str, Any]:
     olds = before or repeat(object())
-    columns = {name: new for name, new, old in zip(PLAIN, row, olds, strict=False) if new != old}
+    triples = zip(PLAIN, row, olds, strict=False)
+    columns: dict[str, Any] = {name: new for name, new, old in triples if new != old}
     if not before or (row.lock, row.holds_lock) != (before.lock, before.holds_lock):
         columns["held_lock"] = _digest(row.lock) if row.lock and row.holds_lock else None
     return columns
