@@ -37,6 +37,9 @@ def ratios(root: Path, bound: str, name: str, rounds: int) -> Iterator[Ratio]:
         (root / path).write_text(text)
     git(root, "add", "--all")
     git(root, "commit", "--quiet", "--message", "Set the hook up")
+    # Git reads a file in full for as long as it is as new as git's index, which any later command ends.
+    time.sleep(1.1)
+    git(root, "status")
     for path in (bound, "pay/sum.py"):
         require(_run(root, _HOOK, _event("Read", file_path=path))[1], f"{path} was given no records.")
 
