@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from contextgate.actions import Ledger, Timing
     from contextgate.journal.approvals import Approvals
     from contextgate.packets import ContextItem, ContextPacket
-    from contextgate.records import Index
+    from contextgate.records.lookup import Lookup
     from contextgate.review import Handoff
     from contextgate.runs import Run
     from contextgate.runs.toolbox import Toolbox
@@ -49,8 +49,10 @@ class Project:
         return self._workspace.root
 
     @property
-    def index(self) -> "Index":
-        return self._workspace.index
+    def index(self) -> "Lookup":
+        from contextgate.records.lookup import Lookup
+
+        return Lookup(self._workspace.index)
 
     @property
     def ledger(self) -> "Ledger":

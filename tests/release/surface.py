@@ -23,7 +23,7 @@ from contextgate.config import Config
 from contextgate.journal.approvals import Approval, Approvals
 from contextgate.journal.runs import Totals
 from contextgate.packets.items import Omission
-from contextgate.records import Index
+from contextgate.records.lookup import Lookup
 from contextgate.workflow.evals import CaseResult, Evaluation
 from examples import story
 from tests.support.cli_reference import commands, spelling
@@ -31,7 +31,7 @@ from tests.support.cli_reference import commands, spelling
 EXAMPLES = Path(__file__).parents[2] / "examples"
 FREE_FORM = (".args", ".arguments", ".result", ".body", ".details", ".folders")
 # Users never import these, but public calls return them.
-RETURNED = [Approval, Approvals, CaseResult, Evaluation, Index, Omission, Totals]
+RETURNED = [Approval, Approvals, CaseResult, Evaluation, Lookup, Omission, Totals]
 RETURNED += [each for each in vars(entries).values() if getattr(each, "__module__", "") == entries.__name__]
 
 

@@ -52,7 +52,7 @@ def examine(index: Index) -> list[Diagnosis]:
         skipped = passed_over(snapshot, settings)
         return found + [Diagnosis("not_read", "warning", message, path=path) for path, message in skipped]
 
-    return index._ask(examine_one)
+    return index.ask(examine_one)
 
 
 def _unreadable(snapshot: Snapshot) -> Iterator[Diagnosis]:

@@ -99,16 +99,16 @@ class Index:
 
     def records(self) -> list[Record]:
         """Every record file, in the order of their paths."""
-        return self._ask(lambda snapshot: snapshot.records(range(len(snapshot.catalog.entries))))
+        return self.ask(lambda snapshot: snapshot.records(range(len(snapshot.catalog.entries))))
 
     def differing(self, other: "Index") -> list[Record]:
         """The records that another view lacks or has otherwise, and the successors that hold their links."""
-        theirs = other._ask(lambda snapshot: snapshot.catalog)
-        return self._ask(lambda snapshot: snapshot.records(snapshot.catalog.differing(theirs)))
+        theirs = other.ask(lambda snapshot: snapshot.catalog)
+        return self.ask(lambda snapshot: snapshot.records(snapshot.catalog.differing(theirs)))
 
     def problems(self) -> list[Problem]:
         """The record files that cannot be used, and why."""
-        return self._ask(lambda snapshot: list(snapshot.problems))
+        return self.ask(lambda snapshot: list(snapshot.problems))
 
     def get(self, reference: str, *, explain: bool = True) -> Record:
         """The record or commit that any unambiguous spelling names.
@@ -116,7 +116,7 @@ class Index:
         Raises NotFound. Without `explain`, the error suggests no other name, which is far quicker.
         """
         name = _text(reference, "reference").strip()[:MAX_PATH]
-        return self._ask(lambda snapshot: snapshot.get(name, explain=explain))
+        return self.ask(lambda snapshot: snapshot.get(name, explain=explain))
 
     def by_path(self, path: str | os.PathLike[str]) -> list[Record]:
         """The records that bind a path, the most specific first."""
@@ -136,19 +136,19 @@ class Index:
             raise InvalidInput(f"{paths!r:.200} is not a list of paths.", "Put it in a list.")
         with self._locked():
             spelled = sorted({self._spell(path) for path in paths})
-            return self._ask(lambda snapshot: snapshot.links_for(spelled, informing=informing))
+            return self.ask(lambda snapshot: snapshot.links_for(spelled, informing=informing))
 
     def links_of(self, record: Record) -> list[Link]:
         """Every link from a record file."""
-        return self._ask(lambda snapshot: snapshot.links_of(record.file or ""))
+        return self.ask(lambda snapshot: snapshot.links_of(record.file or ""))
 
     def standing(self) -> list[Record]:
         """What belongs in every packet: rules in force, and skills and notes that name no paths."""
-        return self._ask(lambda snapshot: snapshot.records(snapshot.catalog.standing))
+        return self.ask(lambda snapshot: snapshot.records(snapshot.catalog.standing))
 
     def rules(self) -> list[Record]:
         """The rules to enforce. Raises if a file that cannot be read might be one."""
-        return self._ask(Snapshot.rules)
+        return self.ask(Snapshot.rules)
 
     def paths_in(self, text: str) -> list[str]:
         """The repository's files that a ticket or a stack trace names."""
@@ -158,9 +158,10 @@ class Index:
     def reintroduced(self, change: Iterable[FileChange]) -> list[Reintroduction]:
         """What a change brings back of code that a revert, or a commit named by a record, removed."""
         files = list(change)
-        return self._ask(lambda snapshot: snapshot.reintroduced(files))
+        return self.ask(lambda snapshot: snapshot.reintroduced(files))
 
-    def _ask(self, question: Callable[[Snapshot], T]) -> T:
+    def ask(self, question: Callable[[Snapshot], T]) -> T:
+        """Put a question to the current snapshot. For the modules of this package."""
         with self._locked():
             snapshot = self._current_snapshot()
             try:

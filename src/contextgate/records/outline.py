@@ -41,25 +41,25 @@ class Outline(NamedTuple):
 
 def edition(index: Index) -> str:
     """Changes with whatever an outline is made from, but for new files and the citations in edited ones."""
-    digest, state = index._ask(lambda snapshot: (snapshot.catalog.digest, snapshot.tree.state))
+    digest, state = index.ask(lambda snapshot: (snapshot.catalog.digest, snapshot.tree.state))
     deleted = sorted(path for path, version in state.on_disk.items() if version is None)
     inputs = (digest, state.commit, state.moved, deleted, index.config.digest)
     return hashlib.sha256(ascii(inputs).encode()).hexdigest()[:16]
 
 
 def outline(index: Index) -> Outline:
-    return index._ask(_outline)
+    return index.ask(_outline)
 
 
 def is_record_file(index: Index, path: str) -> bool:
     """Whether a file at this path is read as a record, or will be once it is written."""
-    is_known = index._ask(lambda snapshot: snapshot.catalog.at_file(path) is not None)
+    is_known = index.ask(lambda snapshot: snapshot.catalog.at_file(path) is not None)
     return is_known or (is_markup(path) and is_record(path))
 
 
 def record_files(index: Index) -> list[str]:
     """The files that hold records, broken ones too, and those that symbolic links to records lead to."""
-    return index._ask(_sources)
+    return index.ask(_sources)
 
 
 def _sources(snapshot: Snapshot) -> list[str]:

@@ -102,7 +102,7 @@ def save(root: Path, file: str, text: str, *, replace: bool) -> None:
 def next_id(index: Index, series: str) -> str:
     """One past the highest number in use under this prefix, in any folder."""
     numbered = re.compile(rf"~{series.lower()}-(\d{{1,6}})")
-    names = index._ask(lambda snapshot: snapshot.catalog.by_spelling)
+    names = index.ask(lambda snapshot: snapshot.catalog.by_spelling)
     taken = [int(found[1]) for name in names if (found := numbered.fullmatch(name))]
     return f"{series}-{max(taken, default=0) + 1:04}"
 

@@ -1,29 +1,28 @@
 """The gate on a proposal's own word, with no diff."""
 
-from contextgate.errors import InvalidInput
 from contextgate.paths import relative
-from contextgate.review.citations import Records, citation_faults, cite, obligations, unmet
+from contextgate.records.lookup import Lookup, index_behind
+from contextgate.review.citations import citation_faults, cite, obligations, unmet
 from contextgate.review.claims import claims_of
 
 MAX_REASONS = 20
 
 
-def review_gate(proposal: object, index: Records) -> str | None:
+def review_gate(proposal: object, index: Lookup) -> str | None:
     """None if the proposal cites every record that binds its `files_changed`; else why it is rejected.
 
     It takes any object with `files_changed` and `decisions_consulted`, and believes its list of files.
     `Project.review` holds that list against the real diff.
     """
-    if not hasattr(index, "links_for"):
-        raise InvalidInput(f"{index!r:.80} is not an index.", "Pass `project.index`.")
+    records = index_behind(index)
     claims = claims_of(proposal)
     if not claims.files:
         return "reject: the proposal changes no files. List them in `files_changed`."
-    paths = [relative(path, index.root) for path in claims.files]
-    if broken := [problem for problem in index.problems() if problem.file not in paths]:
+    paths = [relative(path, records.root) for path in claims.files]
+    if broken := [problem for problem in records.problems() if problem.file not in paths]:
         return f"reject: a record cannot be read, so what it binds is not known. {broken[0].message}"
-    links = index.links_for(paths)
-    citations = [cite(text, [index]) for text in claims.consulted]
+    links = records.links_for(paths)
+    citations = [cite(text, [records]) for text in claims.consulted]
     missing = list(unmet(obligations(links), citations))
     faults = list(citation_faults(citations))
     if missing:

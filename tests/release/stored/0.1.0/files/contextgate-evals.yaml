@@ -1,4 +1,4 @@
-- name: T-1 (f083e0b0)
+- name: T-1 (ee8d6d81)
   paths:
   - src/orders/db.py
   include:
