@@ -273,3 +273,10 @@ def test_paths_in_tickets_and_traces(tmp_path, open_index, text, paths):
         (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / path).touch()
     assert open_index(tmp_path).paths_in(text) == paths
+
+
+@pytest.mark.parametrize(("twin", "successor"), [("# 7. Other", "docs/adr/0006-b"), ("# 7. Use ULIDs", None)])
+def test_a_successor_may_be_named_by_its_title_if_only_one_has_it(indexed, twin, successor):
+    old = "# 4. Use timeflake\n\n## Status\n\nSuperseded by: Use ULIDs\n"
+    files = {"docs/adr/0004-a.md": old, "docs/adr/0006-b.md": "# 6. Use ULIDs", "docs/adr/0007-c.md": twin}
+    assert indexed(files).get("ADR-4").superseded_by == successor

@@ -272,9 +272,26 @@ def _chain(catalog: Catalog) -> None:
         if entry.status not in ("proposed", "rejected"):
             for older in named(entry.predecessors, record):
                 catalog.successors[catalog.entries[older].file] = record
+    titled = _by_title(catalog)
     for record, entry in enumerate(catalog.entries):
-        for newer in named(entry.successors, record)[:1]:
+        is_open = entry.successor_title and entry.file not in catalog.successors
+        by_title = titled.get(_title_key(entry.successor_title), []) if is_open else []
+        for newer in named([*entry.successors, *(by_title if len(by_title) == 1 else ())], record)[:1]:
             catalog.successors[entry.file] = newer
+
+
+def _by_title(catalog: Catalog) -> dict[str, list[str]]:
+    """The files under each title, if any record might name its successor by one."""
+    files = defaultdict(list)
+    if any(entry.successor_title for entry in catalog.entries):
+        for entry in catalog.entries:
+            files[_title_key(entry.title)].append(entry.file)
+    return {title: found for title, found in files.items() if title}
+
+
+def _title_key(title: str) -> str:
+    """The same for "6. Use ULIDs", "ADR-6: Use ULIDs" and "use ULIDs"."""
+    return re.sub(r"^(?:[a-z]{2,4}-)?\d+-", "", spelling(title))
 
 
 def _place(catalog: Catalog) -> None:

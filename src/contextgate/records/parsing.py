@@ -23,6 +23,7 @@ from contextgate.records.status import (
     references_in,
     replacements_in,
     status_of_folder,
+    successor_title_in,
     successors_in,
 )
 from contextgate.records.summary import summarize
@@ -65,6 +66,7 @@ class Entry(NamedTuple):
     doubts: Sequence[str] = ()
     is_imported: bool = False
     stands_in_part: bool = False
+    successor_title: str = ""
     error: str = ""
 
 
@@ -106,6 +108,7 @@ def parse(text: str, file: str, kind: Kind, version: str = "") -> Entry:
         rule=_rule(front, body, file) if kind == "rule" else None,
         aliases=flatten(front.get("aliases")),
         successors=successors,
+        successor_title=successor_title_in(status_text) if status == "superseded" else "",
         predecessors=_references(stated, fields, "supersedes") + predecessors_in(status_text),
         commits=_commits(front, "" if is_imported else document.prose),
         is_imported=is_imported,

@@ -106,6 +106,12 @@ def successors_in(text: str) -> list[str]:
     return references_in(found[1].strip().partition("\n\n")[0]) if found else []
 
 
+def successor_title_in(text: str) -> str:
+    """The words after "superseded by", for where they name the successor by its title alone."""
+    found = _SUPERSEDED_BY.search(text)
+    return found[1].strip(": \n").partition("\n")[0] if found else ""
+
+
 def predecessors_in(text: str) -> list[str]:
     """References after "supersedes", unless only a part is superseded."""
     references = []
