@@ -1,4 +1,4 @@
-- name: T-1 (ee8d6d81)
+- name: T-1 (3ad605dc)
   paths:
   - src/orders/db.py
   include:
