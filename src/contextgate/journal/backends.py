@@ -94,7 +94,7 @@ class SQLite:
     def _open(self) -> sqlite3.Connection:
         if self._file:
             make_home(self._file.parent)
-        driver = sqlite3.connect(self._file or ":memory:", self._timeout_s, check_same_thread=False)
+        driver = sqlite3.connect(self._file or ":memory:", timeout=self._timeout_s, check_same_thread=False)
         try:
             driver.execute("PRAGMA page_size = 1024")  # for a new file: a commit syncs whole pages
             self._switch_to_wal(driver)
