@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from contextgate import __version__
+from contextgate.paths import make_home
 
 T = TypeVar("T")
 
@@ -144,13 +145,6 @@ def _prepare(db: sqlite3.Connection) -> None:
         db.executescript(f"BEGIN IMMEDIATE; {_ENTRIES} PRAGMA user_version = {ours}; COMMIT;")
     elif found != ours:
         raise sqlite3.DatabaseError("index.db has another format")
-
-
-def make_home(home: Path) -> None:
-    """Create the stores' folder. Inside a project it ignores itself, so a later `git add` leaves it out."""
-    home.mkdir(parents=True, exist_ok=True)
-    if home.name == ".contextgate" and not (home / ".gitignore").exists():
-        (home / ".gitignore").write_text("*\n")
 
 
 def select_in(db: sqlite3.Connection, query: str, values: Iterable[Any], *first: Any) -> Iterator[Any]:
