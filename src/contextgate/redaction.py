@@ -1,6 +1,9 @@
 """Removes secrets from what is about to be stored. It goes by names and known shapes, so it can miss some.
 
 No pattern here looks at a character more than a fixed number of times, so the time is linear in the text.
+
+Code that only passes a secret on, such as `connect(password=password)` or `token: ${TOKEN}`, is kept. So an
+unquoted secret that looks like a variable, a call or a word of a sentence is missed.
 """
 
 import re

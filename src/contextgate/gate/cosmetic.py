@@ -1,4 +1,8 @@
-"""Recognises the changes that need no citation: white space alone, and version bumps outside a manifest."""
+"""Recognises the changes that need no citation: white space alone, and version bumps outside a manifest.
+
+In a kind of file that is not known here, each line must keep its words and its nesting. A space in a
+`/regex/`, and a line break that ends a JavaScript statement, are not seen.
+"""
 
 import io
 import re

@@ -1,4 +1,8 @@
-"""New lines that match a record's `forbid`. The coding-agent hook runs this too, so it imports little."""
+"""New lines that match a record's `forbid`. The coding-agent hook runs this too, so it imports little.
+
+A line that is reformatted, or moved between files that the record covers, is not new. One that is
+uncommented is, and so is every line of a file that moves in from outside.
+"""
 
 import time
 from collections import Counter

@@ -2,6 +2,15 @@
 
 A citation is about the block that it sits in or above. A long record that mentions a long file or a folder
 is about what it names there.
+
+A citation above a field or a constant reaches the statements up to the next blank line or comment. One in
+the file's header, which ends with its imports, reaches the whole file. Blocks are told by indentation.
+
+A mention in a short record binds the whole file, and the short files of a folder. One in a long record does
+if the record names few files, and the file is short or is named in its summary. Otherwise the change must
+edit a definition that the record names, or lines that hold two of its identifiers, or bring a word of its
+title into the file, or delete the file, or add one to a folder that the title names. A long record binds no
+edit to a data or ignore file, nor to the tests in a folder.
 """
 
 import re

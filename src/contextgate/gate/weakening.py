@@ -1,4 +1,9 @@
-"""What a change does to the records and the configuration that the gate enforces."""
+"""What a change does to the records and the configuration that the gate enforces.
+
+Narrowing is judged by effect: updating a path after a move, or dropping that of a deleted file, only warns.
+Moving a submodule, a source's `path`, an `exclude` or a symbolic link past a record that binds a file
+weakens it too.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,10 @@
-"""The fixes that history holds for a file, and the `undoes_fix` findings for a change to it."""
+"""The fixes that history holds for a file, and the `undoes_fix` findings for a change to it.
+
+A fix says that it fixes, avoids or prevents something, or names a harm such as a race, a leak or a crash.
+It gives a reason or adds a test, changes at most 20 files, and adds at most 50 lines outside tests. Fixes
+of typos, style, documentation, manifests and data stay out. A partial clone does not fetch the content of
+fixes.
+"""
 
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence

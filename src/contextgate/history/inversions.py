@@ -1,6 +1,10 @@
 """Finds the reverts that no wording gives away: commits that invert an earlier one, and say why.
 
 Reading every patch would be slow, so pairs are narrowed first: by their files, then by the sizes of those.
+
+Both commits must change the same code, in at most 20 files. Tests and prose may differ. Such a revert
+guards the gate, but packets do not list it as one. A partial clone finds it only if it restored its files
+exactly.
 """
 
 import sqlite3

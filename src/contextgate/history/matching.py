@@ -2,6 +2,23 @@
 
 A line is known by its mark, a checksum of its folded form. Its weight is that form's length: the longer a
 line, the less likely it is to be written twice by chance. `prefilter` states the least that a match needs.
+
+White space, the kind of quote, separators and closing comments are folded away. Blank lines, comments,
+imports and lines such as `return None` are no evidence, nor are prose, translations, lock files, and
+vendored or generated files. A line in a manifest, or the version of an image or a CI action, only warns.
+
+What the change adds, and the finding in a file that lost the lines (under any later name) / in another
+file:
+
+- All the removed lines outside tests, from two lines: error / error from 25 characters, else warning.
+- Half of the removed lines, or of those outside tests: error, but warning under 25 characters / error from
+  two lines and 40 characters, warning from 30.
+- Two lines, 40 characters and a tenth, which make over half with what has come back since the revert: error
+  / error from 120 characters in all.
+- Four fifths of what one file lost, from three lines: error from 120 characters, warning from 40 / error
+  from 240.
+- A smaller block from 120 characters, or a small removal's names with other numbers: warning / nothing.
+- Under a fifth of a revert that changed more than 20 files: at most a warning.
 """
 
 import re

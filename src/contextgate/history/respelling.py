@@ -1,6 +1,8 @@
 """Recognises removed lines that come back wrapped another way, or with one variable renamed.
 
 It rewrites the change as the removed code was written, so that `matching` needs only one set of rules.
+
+Three quarters of the longest names that a file lost must be back in one file. Markup and data are left out.
 """
 
 import re

@@ -1,4 +1,13 @@
-"""The commits that removed something on purpose, and whether that has been taken back since."""
+"""The commits that removed something on purpose, and whether that has been taken back since.
+
+A match only warns if the revert says that the code was committed by accident or on the wrong branch, if it
+put a number or a switch back without calling itself a revert and no record names it, or if the code is only
+quoted in a new docstring or block comment.
+
+What came back before the change is counted only as it was spelled, and not in markup or data. Once over 200
+files have changed since the revert, it is looked for only in the files that lost it and those that the
+change edits.
+"""
 
 import logging
 from collections.abc import Container, Sequence

@@ -1,6 +1,20 @@
 """Decides whether a change takes out what a fix put in, or its test, or code that a comment says to keep.
 
 Code that is moved, renamed, reformatted or rewritten with the same parts is not taken out.
+
+A change is reported if it:
+
+- puts back what one hunk of a fix replaced;
+- takes out half of a fix's lines in whole hunks, unless they go with much more code that next to nothing
+  replaces;
+- deletes a fix's test, unless it adds one of that name or with that body;
+- empties such a test or hides it under a name such as `_test_...`, unless it adds a test;
+- skips such a test, or moves the fix into a test;
+- deletes the code under a comment such as "do not remove". The record is then the commit that wrote the
+  comment.
+
+A fix that only deletes, reorders, re-indents, brackets or quotes is not protected, nor is one whose lines a
+later commit has reworded. Disarming one line of a hunk, as with `if False`, is not reported.
 """
 
 import re

@@ -2,6 +2,13 @@
 
 The sender is told from the event itself, since Cursor, Copilot CLI and VS Code also run the hooks in Claude
 Code's settings.
+
+Gemini CLI announces an automatic compression before every request, needed or not, so there records come
+again only after `/compress` or `/clear`. Gemini CLI, Cursor and VS Code do not mark a subagent's tool
+calls, so what one agent was given counts as given to all. Cursor sends the agent back once for each
+finding, even twice in a row. Only Claude Code says that a prompt was scheduled.
+
+Cursor's shapes were read from `@cursor/sdk` 1.5.3, and VS Code's from its Copilot Chat extension 0.67.0.
 """
 
 # pathlib takes too long to import.

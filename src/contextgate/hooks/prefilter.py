@@ -1,6 +1,14 @@
 """Tells, without opening the index, that an event has nothing new to hear.
 
 It errs one way: what it does not pass is looked at in full. `prefilter_build` makes what it reads.
+
+These get past it even if nothing comes of it: the first edit at each place in committed code, and the first
+that takes lines out of a file; the first event after a commit, a checkout or a change of a record, or after
+a folder or a Markdown file comes or goes; and the first about a file that is not committed.
+
+Three changes can go unnoticed until the turn ends: the first record in a folder beyond
+`MAX_WATCHED_FOLDERS`; past `MAX_WATCHED_RECORDS`, a path that is added to a record in place; and the
+deletion of another file that makes a mention bind, for example by leaving only one `db.py`.
 """
 
 # pathlib takes too long to import.

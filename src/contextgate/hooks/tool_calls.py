@@ -1,4 +1,10 @@
-"""Answers a read or an edit that the prefilter did not pass."""
+"""Answers a read or an edit that the prefilter did not pass.
+
+Of several edits that the model sends at once under one new record, only the first is denied. A comment that
+cites a record holds back only an edit of its own block, or any edit whose old text is not in the file as
+given. An edit's history comes with its result, unless it is denied. Records that do not fit in a reply come
+with the next denial.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager

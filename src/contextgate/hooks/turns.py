@@ -1,4 +1,10 @@
-"""Follows a conversation's turns: where each starts, what the person waives, and the gate at its end."""
+"""Follows a conversation's turns: where each starts, what the person waives, and the gate at its end.
+
+The gate compares the working tree with how it was when the turn began, and counts what the hook delivered
+as read. The agent's own commits count. What a checkout, pull, merge, rebase or reset brings does not, which
+takes git's reflog to tell. If the turn's start was not seen, as in another worktree that the agent edits,
+all uncommitted work counts. With over 10,000 changed and untracked files, the hook warns instead.
+"""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime

@@ -1,4 +1,10 @@
-"""Finds the writes that ran between two different readings of a run's state, from the log alone."""
+"""Finds the writes that ran between two different readings of a run's state, from the log alone.
+
+The change counts as the run's own if a write in between names the state in `depends_on` or had it watched,
+or has the new value among its arguments or in its result. 0.1.0 logged neither name, so there only a tool
+that was refused over the state is known to depend on it. Of a list or a dict, the values that changed
+count.
+"""
 
 import json
 import re

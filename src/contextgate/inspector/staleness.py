@@ -1,4 +1,10 @@
-"""Finds the items of a logged packet that were out of date when they mattered."""
+"""Finds the items of a logged packet that were out of date when they mattered.
+
+An item is stale if a write went ahead after that state had moved, if a call was refused because it had
+moved or could not be read, if the next packet read another value that no write explains, if it was over
+five minutes old in the packet or at a later write, or if a verdict found that the record changed after it
+was read.
+"""
 
 from collections.abc import Iterator
 from datetime import datetime

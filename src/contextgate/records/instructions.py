@@ -1,4 +1,10 @@
-"""Chooses the sections of agents' instructions that fit a place and a task. They inform, and never bind."""
+"""Chooses the sections of agents' instructions that fit a place and a task. They inform, and never bind.
+
+A section fits if it names the path or a folder above it, if its heading has a word of the path or the
+file's language, or if it has the task's words. So do the text above a file's first subheading, and a
+section that names no other path in a file of a folder above the path, unless the client loads that rule
+only on request.
+"""
 
 import re
 from collections import Counter, defaultdict

@@ -1,4 +1,9 @@
-"""Writes pull-request threads as records."""
+"""Writes pull-request threads as records.
+
+A merged one is accepted, one closed unmerged is rejected, and an open one is proposed. A rejection's
+rationale is its last three remarks, always with the last by a member of the project. Hidden comments and
+those of bots are dropped.
+"""
 
 import hashlib
 import re

@@ -1,4 +1,8 @@
-"""The spellings by which a record can be named, and how source files and commit messages cite one."""
+"""The spellings by which a record can be named, and how source files and commit messages cite one.
+
+In code, an entry's `D12` with no hyphen counts only after "see" or "per", in brackets, or at the start of a
+comment. A record file with the same number comes first. Two records that claim one id go by their paths.
+"""
 
 import posixpath
 import re

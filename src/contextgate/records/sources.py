@@ -1,4 +1,10 @@
-"""Where records come from: the repository, and the folders and clones in `[[records.sources]]`."""
+"""Where records come from: the repository, and the folders and clones in `[[records.sources]]`.
+
+Of a submodule or a clone, the records are found as they are here, or every page if it has none. Of any
+other folder every page is read. A path in a source's text binds as it would here, unless the source has
+such a file itself, and a bare file name only informs. `doctor` does not check a source's paths. Symbolic
+links that leave it are not followed.
+"""
 
 import os
 import posixpath

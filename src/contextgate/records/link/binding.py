@@ -1,4 +1,13 @@
-"""Decides which candidates bind: by the record's kind and status, the sort of file, and the two caps."""
+"""Decides which candidates bind: by the record's kind and status, the sort of file, and the two caps.
+
+A superseded record goes on binding while it has no successor or only a proposed one, or if it is only
+partly superseded. One "deprecated in favour of" another hands its links on too. A record can supersede only
+one of its own kind, and decisions and incidents count as one kind.
+
+Mentions and citations never bind a manifest, a lock file or prose. Nor do a command's arguments, bare file
+names in code blocks, or URLs of other repositories. Under the caps citations rank first, then files before
+folders, records that name few paths, and newer records. Imported threads rank last.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any

@@ -1,4 +1,10 @@
-"""Tells from paths alone which files are records, and of what kind unless they say otherwise."""
+"""Tells from paths alone which files are records, and of what kind unless they say otherwise.
+
+Indexes and templates are left out, as are test, fixture and vendored folders. A README is a record only in
+a numbered folder, or in one with no other page. Numbered files count in folders such as `accepted` and
+`withdrawn`, and anywhere if the repository has no folder of records and its README's title says "RFCs" or
+the like.
+"""
 
 import re
 from collections.abc import Callable, Sequence

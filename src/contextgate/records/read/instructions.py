@@ -1,4 +1,8 @@
-"""Files of instructions for coding agents: which they are, where they apply, and who loads them unasked."""
+"""Files of instructions for coding agents: which they are, where they apply, and who loads them unasked.
+
+What Claude Code, Codex, Gemini CLI and Copilot CLI load was read from the requests of the real clients with
+their default settings, but for the imports. VS Code and Cursor were not tried.
+"""
 
 import re
 from collections import Counter

@@ -1,4 +1,12 @@
-"""Settles a record's status, successors and predecessors, from all the places where it may state them."""
+"""Settles a record's status, successors and predecessors, from all the places where it may state them.
+
+Of several dated statuses the latest counts. "Accepted, and proposed to be superseded" is accepted, "Not
+implemented" and "Planned" are proposed, and an incident that is "open" is accepted.
+
+A successor is named in the status, under a label such as "Superseded by", or in a notice at the top or
+among the record's links. Or else it names the older record: in its status, under "Supersedes", or in the
+first paragraph of its Context. A claim to replace only a part retires nothing.
+"""
 
 import re
 from typing import Any, NamedTuple
