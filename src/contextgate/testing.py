@@ -75,7 +75,10 @@ class Trial:
 
 @contextmanager
 def fake_journal(target: Project | Ledger) -> Iterator[FakeClock]:
-    """Give a project or a ledger an empty journal in memory, for a block. Gives that journal's clock."""
+    """Give a project or a ledger an empty journal in memory, for a block. Gives that journal's clock.
+
+    Leases, `settle_s`, `wait_s` and approvals follow that clock. A run's timeouts do not.
+    """
     ledger, clock = _ledger_of(target), FakeClock()
     database, fake = ledger._database, Database("sqlite://", clock=clock._clock)
     # In place, since the project's decorated functions and stores already hold these two objects.
@@ -102,6 +105,18 @@ def check_faults(
     """Make `call` under each fault at each of its steps, retry it as a queue would, and count the effects.
 
     Raises AssertionError, naming each fault that doubled or lost one. Otherwise gives the trials.
+    The undos of a job are steps too. What a doubled or lost effect points to depends on the fault:
+
+    - No fault: a key that two effects share.
+    - A repeated call: a key that changes between tries.
+    - A crash before the effect, or a lost request: a `reconcile` that sees what is not there.
+    - A crash after the effect, or a lost reply: a `reconcile` that misses what is there, or a wrong
+      `not_applied_on` or `provider_deduplicates`.
+    - A late request: too short a `settle_s`.
+    - A race: a key that differs between callers, or too short an `assume_dead_after_s`.
+
+    It makes one fault at a time, around a whole action, and does not make your provider's reads lag. A crash
+    is an exception, so `finally` blocks still run, but the journal keeps nothing from after it.
 
     Parameters
     ----------
@@ -116,7 +131,7 @@ def check_faults(
     expected
         What `effects` should give in the end. A number stands for each name.
     late_s
-        How long after its timeout a late request arrives.
+        How long after its timeout a late request arrives. Give your provider's worst.
     """
     with fake_journal(target) as clock:
         trials = _Trials(_ledger_of(target), clock, call, effects, reset, expected, late_s, is_async=False)

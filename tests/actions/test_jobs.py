@@ -1,4 +1,4 @@
-"""The rules of docs/jobs.md, one at a time. test_job_model.py mixes them with crashes."""
+"""The rules of actions/jobs.py, one at a time. test_job_model.py mixes them with crashes."""
 
 import asyncio
 import contextvars

@@ -1,4 +1,4 @@
-"""The twelve rules of docs/actions.md. Those that need a second process are in test_crashes.py."""
+"""The twelve rules of `contextgate.actions`. Those that need a second process are in test_crashes.py."""
 
 import asyncio
 import threading

@@ -1,4 +1,4 @@
-"""Every decision of the ledger, as pure functions of a key's row. docs/actions.md numbers the rules.
+"""Every decision of the ledger, as pure functions of a key's row. `__init__.py` numbers the rules.
 
 | state      | reached when                               | the next call with this key                   |
 |------------|--------------------------------------------|-----------------------------------------------|

@@ -37,6 +37,14 @@ class Entry:
     """A key. `args` and `result` are JSON for reading, without secrets.
 
     `attempt` is the latest one's number, and `job` names the job that ran it.
+
+    `attempts` has each that is in doubt, and the latest 100 others. An attempt's `outcome` is one of:
+
+    - `running`, `returned`: it has not reported back; it has.
+    - `raised`, `died`: it is over, and may have had its effect.
+    - `abandoned`: its task was cancelled or its caller stopped waiting, and it may still be at work.
+    - `not_applied`, `absent`, `dismissed`: it had no effect, says the action, `reconcile` or a person.
+    - `undone`, `replaced`: its effect was reversed, or overwritten.
     """
 
     key: str

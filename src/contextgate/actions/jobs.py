@@ -1,6 +1,22 @@
 """Jobs: a named block whose steps end wholly done, wholly undone, or halted for a person to see.
 
-docs/jobs.md numbers the rules.
+1. A job owns the steps that it ran, not those that it only replayed. Ownership is committed with the claim,
+   and lasts through halts. A job that is done gives its steps up, so a second delivery that fails takes
+   nothing back. Unless that ran steps of its own, the job is then still `done`, even if it halted first.
+2. An exception that leaves the block undoes its done steps, last first, and reaches the caller unchanged.
+3. Nothing is undone on a guess or for a pause. The job halts if a step is unresolved, if a call's last
+   outcome was a pause (`is_pause`), or if its agent returned with a pause of its framework's own. Steps that
+   are still at work are waited for first, and later ones are refused.
+4. The decision to undo is committed first. Entering the job again finishes the undoing, and then starts
+   afresh. If it cannot, entering raises `JobHalted`.
+5. An undo goes through the ledger, under its step's key with `#undo-`, the attempt's number and a random
+   part. It holds the step's lock, unless it has its own. Limits, `depends_on`, and a role's tools and scopes
+   do not stop it. One that fails or is in doubt halts the job.
+6. An undone key has the state `undone`, and runs again on the next call, with another
+   `current_attempt().key`. From the start of its undo until then it is `undoing`, and a call waits for it.
+7. A step with no `undo` stays done, with any action that it called. One caller at a time is inside a job.
+
+A job inside a job stands alone, but if it halts, so does the outer one.
 """
 
 import logging
@@ -29,7 +45,13 @@ JOB_TIMING = Timing(lease_s=900)  # a model may think for minutes between two st
 
 
 class Job:
-    """A named scope for actions, entered with `with` or `async with`. `Project.job` makes one."""
+    """A named scope for actions, entered with `with` or `async with`. `Project.job` makes one.
+
+    Of its `Timing`, `wait_s` is how long to wait for another caller, or for steps at the end. `lease_s` is
+    how long after its last step a silent caller's job is listed as halted: 900 if no `timing` is given.
+    `assume_dead_after_s` is how long after that step another caller may take the job over. Without it, only
+    a death on this machine frees the job. A caller that was only paused can then take no more steps.
+    """
 
     _scope: JobScope
 

@@ -21,6 +21,11 @@ class Notice:
 
     `name` is an approval's id, a key or a job's name, and `item` is all that the journal has of it.
     `text` is for people. A notice that is delivered twice has the same `id`.
+
+    While it `is_waiting`, the `state` of an approval is `pending`, of a key `in_doubt` or `unverified`, and
+    of a job `halted`. Afterwards an approval is `granted`, `denied` or, if the answer ran out untold,
+    `expired`. A key is then `done`, `failed` or `undone`, and a job `done` or `undone`. Each answer, attempt
+    and new reason for a halt is news. An approval's `run_id` is that of the run that asked first.
     """
 
     id: str

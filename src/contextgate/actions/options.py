@@ -29,7 +29,11 @@ class Absent:
 
 @dataclass(frozen=True, slots=True)
 class Timing:
-    """How long a call waits and what it may conclude from time passing, in seconds."""
+    """How long a call waits and what it may conclude from time passing, in seconds.
+
+    A call judges an earlier attempt by its own `settle_s` and `assume_dead_after_s`, and `resolve` by the
+    attempt's. Pauses grow from about 0.1 s to 5 s between `tries`, and from 0.2 s to 10 s within `verify_s`.
+    """
 
     wait_s: float = 30
     """How long to wait for another caller that is running this key or holds its lock."""

@@ -1,4 +1,16 @@
-"""Turns arguments into a fingerprint, and results into text and back. Nothing stored is ever run."""
+"""Turns arguments into a fingerprint, and results into text and back. Nothing stored is ever run.
+
+A replay equals the first result if that is made of None, booleans, numbers, text, bytes, lists, tuples, sets,
+dicts, Decimals, UUIDs, dates, times and timedeltas. A named time zone becomes its offset, and a subclass its
+base type. Models, dataclasses, enums, paths and URLs come back as such only given the result's type, and
+otherwise as dicts, values and text. Anything else cannot be saved, and nor can a `SecretStr` or a result of
+over 100 levels or MAX_RESULT_CHARS, with a shared part counted at each use.
+
+In arguments, the order of keys does not matter, 10 equals 10.0, a tuple equals a list, and one instant is the
+same in any time zone. Secrets count in the fingerprint but are not stored: `SecretStr` values, values under
+names like `password` or `token`, and known shapes of key. The fingerprint is a plain hash, so whoever can
+read the journal could guess a short secret.
+"""
 
 import dataclasses
 import hashlib

@@ -31,7 +31,14 @@ _SKEW_S = 300  # how far the workers' clocks may differ
 
 
 class Watch:
-    """Runs in the background inside `with` or `async with`. `Project.watch` makes one."""
+    """Runs in the background inside `with` or `async with`. `Project.watch` makes one.
+
+    It calls its callback for one notice at a time, in its own thread. Under `async with`, an async callback
+    runs on that loop. A new name is told what waits now, and the answers that still hold.
+
+    A notice gives the state when it is sent. An approval that was answered between two looks comes only as
+    its answer, and a key or job that stopped waiting between two looks is not announced.
+    """
 
     def __init__(
         self,

@@ -23,6 +23,8 @@ def clear_tool_results(
 
     Packets, in-doubt outcomes, results that the model has not read yet and results that it had to fetch
     again stay whole. Nothing changes while an open tool loop holds Anthropic thinking.
+
+    Each clearing costs a cache write, so call it when the history is large, and not on every step.
     """
     require_number("keep_last", keep_last, least=0)
     listed = isinstance(keep_tools, Collection) and not isinstance(keep_tools, str)

@@ -35,6 +35,17 @@ def compact(
     It also cuts once `idle_s`, the seconds since the last request, shows that the provider's cache has gone
     cold. The system prompt, packets, in-doubt outcomes and the last `keep_turns` finished turns stay.
     `summarize` gets the messages that go, and its text is added to the summary written without a model.
+
+    In `budget`, leave room for tool schemas, a separate system prompt and the reply. What must stay can still
+    exceed it, which logs a warning. The cache counts as cold from an `idle_s` of 300, so with a longer cache
+    lifetime, pass it only once that has run out. If `summarize` fails, the cut goes ahead without it; give
+    your model call its own timeout.
+
+    The summary is one user message, which the next cut extends. It has the user's requests word for word,
+    and then decisions, errors, changed files, open to-dos, and the latest calls and replies. Those shrink
+    first. Then long requests lose their middle, and last of all whole requests go, but never the first or
+    the newest. Decisions and to-dos are found by English words, and a file changed through a shell command
+    is not listed. `summarize` can cover both.
     """
     history = MessageHistory(messages, count_tokens)
     cut = _plan(history, budget, trigger, target, keep_turns, summarize, idle_s)

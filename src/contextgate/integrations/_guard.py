@@ -30,6 +30,17 @@ class BaseGuard:
     ) -> None:
         """Put an agent under a run.
 
+        The packet's bytes stay the same in every request, also after `Project.resume`, until `Run.packet` is
+        called again. Call that first to give it live state. `read_record` and `read_result` are added if the
+        role allows them, and other built-in tools if it lists them by name. Tools that the role forbids stay
+        in the model's list, and are refused when called. Only text results are cut to their head and tail.
+
+        Only a tool's own approval pauses the agent. If it calls another action that needs one, the model gets
+        `error[approval_pending]`. A yes counts only for the approval that the call paused on, so a call whose
+        injected values or arguments have changed since is asked about again. If calls for two accounts have
+        paused with the same call id and arguments, a new run takes no yes: resume the run, or grant it in the
+        journal.
+
         Args:
             paths: What the packet is for. A packet that the run already has for them is used as it is.
             actions: Existing tools to put under the ledger, each with a key or `Project.action` options.

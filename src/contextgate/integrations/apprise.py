@@ -20,6 +20,8 @@ def notifier(url: str) -> Callable[[Notice], None]:
     """Give a callback for `Project.watch`. It raises if the service fails, so that the notice comes again.
 
     A URL holds a password, so no error shows more of it than its scheme.
+
+    `<` and `>` are sent as angle quotes, so that a model's text cannot mention a channel or disguise a link.
     """
     service = apprise.Apprise()
     scheme = url.partition("://")[0][:20] + "://" if isinstance(url, str) and "://" in url else "no scheme"

@@ -38,7 +38,14 @@ _DOORS = ("invoke", "ainvoke")
 
 
 class Guard(BaseGuard, AgentMiddleware[Any, Any, Any]):
-    """Middleware that gives an agent the run's packet, guards its tool calls and gates its output."""
+    """Middleware that gives an agent the run's packet, guards its tool calls and gates its output.
+
+    A pause has the form that `HumanInTheLoopMiddleware` uses, with one interrupt for each call. On resuming,
+    LangGraph runs an interrupted tool again from its first line, and an action that it had finished replays.
+
+    If later middleware runs a tool by itself, and not through its handler, its retries and edits are unseen.
+    Once that has happened to an action, `strict` refuses further calls. Without `strict`, it is warned of.
+    """
 
     _control_flow = ControlFlow(
         passes=(GraphBubbleUp,), pauses=(GraphInterrupt,), is_hold_up=lambda error: _is_invalid_resume(error)

@@ -39,7 +39,21 @@ _Input = str | list[agents.TResponseInputItem] | RunState[Any]
 
 
 class Guard(BaseGuard):
-    """Runs an agent with the run's packet, guards its tool calls and gates its output."""
+    """Runs an agent with the run's packet, guards its tool calls and gates its output.
+
+    - A tool that is no function tool is offered, with a warning, if the role allows its name. Under `strict`,
+      `reads` must list it.
+    - Do not list `agent.as_tool(...)` in `actions`: if that agent pauses, the ledger takes it for an answer.
+    - An action on an MCP server with `max_retry_attempts` is refused, unless `provider_deduplicates` is set.
+    - `always_approve` approves every later call of that tool, unless its key or `fingerprint` names an
+      injected value.
+    - A tool whose key, resource or rules use a `ToolContext` does not pause, and nor does one whose injected
+      values have changed since the question: the model gets `error[approval_pending]`. A `RunContextWrapper`
+      pauses as usual.
+    - Under `Runner.run_streamed`, a rejected output raises `OutputGuardrailTripwireTriggered`, with no retry.
+    - Resuming a `RunState`, `handoff(...)` objects and tools with an output schema rely on private names of
+      the SDK. With a release that lacks one, that feature raises `MissingExtra` before any tool of it runs.
+    """
 
     async def run(self, agent: Agent[Any], input: _Input, **options: Any) -> RunResult:
         """`Runner.run` on the guarded agent, and again with the reason if the gate rejects its output."""

@@ -50,7 +50,14 @@ _CONTROL_FLOW = (
 
 
 class Guard(BaseGuard, AbstractCapability[Any]):
-    """A capability that gives an agent the run's packet, guards its tool calls and gates its output."""
+    """A capability that gives an agent the run's packet, guards its tool calls and gates its output.
+
+    - pydantic-ai checks a call's arguments first. A bad call is not logged or counted, and the tool's own
+      `retries` bound it. The agent's `retries` also bound those of a rejected output.
+    - It refuses a tool that has the name of a built-in one. Decorate yours, and it takes that one's place.
+    - If a tool that is no function, such as an MCP server's, is under a `WrapperToolset` of your own, that
+      wrapper's retries and edits are unseen. For an action, `strict` raises before the model is asked.
+    """
 
     _control_flow = ControlFlow(
         passes=_CONTROL_FLOW,

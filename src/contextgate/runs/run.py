@@ -117,7 +117,13 @@ class Run:
         return await OnLoop().store(self._packet, request, state, readings, items, token_budget)
 
     def tools(self, format: Format = "json") -> list[dict[str, Any]]:
-        """The strict schemas of the role's tools, in the shape that a provider's `tools` parameter takes."""
+        """The strict schemas of the role's tools, in the shape that a provider's `tools` parameter takes.
+
+        `strict` is false for a tool with a dict or untyped parameter. Anthropic takes 20 strict tools and 16
+        union-typed parameters in a request, and no recursion, so there it is true for as many as fit, writes
+        first. Tools and output schemas that you add to the request count too. Bounds and patterns that a
+        provider would refuse move into the description. Every call is validated in full, strict or not.
+        """
         require_format(format)
         self._toolbox.warn_of_stray_rules()
         tools = self._core.permit.offered(self._toolbox.all)
@@ -147,7 +153,15 @@ class Run:
         inject: Mapping[str, Any] | None = None,
         call_id: str | None = None,
     ) -> Reply:
-        """Make the call that a model asked for. A refusal or an exception comes back in the reply."""
+        """Make the call that a model asked for. A refusal or an exception comes back in the reply.
+
+        `arguments` is a mapping or JSON text. The call is held to the role's tools, limits, the schema and
+        the role's scopes. A key that is done then replays. Otherwise come rules, approval and fresh state,
+        which are checked again after the precondition, under the action's lock.
+
+        `dry_run` goes through those steps and the precondition, and reports the first refusal. It counts,
+        logs, requests and runs nothing, so a key in doubt or a held lock is reported as it stands.
+        """
         return run_blocking(execute(Blocking(), self._call(name, arguments, dry_run, inject, call_id)))
 
     async def acall(
@@ -171,7 +185,11 @@ class Run:
         accept: Iterable[str] = (),
         evidence: Evidence | None = None,
     ) -> H:
-        """Parse a model's output as `cls`, take it through the gate and log it, or raise HandoffRejected."""
+        """Parse a model's output as `cls`, take it through the gate and log it, or raise HandoffRejected.
+
+        `output` is text, a mapping or a model. Unless `evidence` is set here or in `[gate]`, a binding record
+        must have been delivered in this run, by a packet or by `read_record`.
+        """
         self._core.start()
         return handoffs.hand_off(self._core, cls, output, base=base, accept=accept, evidence=evidence)
 
@@ -189,7 +207,11 @@ class Run:
         return await OnLoop().store(hand_off)
 
     def spawn(self, role: str, *, handoff: Handoff | None = None) -> "Run":
-        """A child in another role. It knows only the handoff, and spends this run's allowance."""
+        """A child in another role. It knows only the handoff, and spends this run's allowance.
+
+        Its packet holds every record cited along the chain of handoffs, and is by default for the handoff's
+        `files_changed`. It inherits this run's tenant and injected values.
+        """
         if not isinstance(handoff, Handoff | None):
             raise InvalidInput(
                 f"`handoff` is a {type(handoff).__name__}.", "Give what `run.handoff` returned."
@@ -207,7 +229,10 @@ class Run:
         cost: float | Decimal | None = 0,
         model: str | None = None,
     ) -> Totals:
-        """Record one model request, and give the totals so far. `cached_tokens` is part of `input_tokens`."""
+        """Record one model request, and give the totals so far. `cached_tokens` is part of `input_tokens`.
+
+        With no amounts, it only reads the totals.
+        """
         used = _amounts(
             input_tokens=input_tokens, output_tokens=output_tokens, cached_tokens=cached_tokens, cost=cost
         )

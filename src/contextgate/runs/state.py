@@ -72,6 +72,10 @@ class StateWatch:
 
     Only the names that match `patterns` are read, since a reader may cost money or consume what it reads.
     It only informs the log, so a reader or a journal that fails here stops nothing.
+
+    A plain reader runs in another thread. One that raises, or is async under a blocking call, is passed over
+    with a warning. Their time counts towards the turn's, but not towards `tool_timeout_s`. A change counts as
+    the run's own if it comes while a write of the run waits for its lock or runs.
     """
 
     def __init__(self, runs: Runs, run_id: str, readers: Mapping[str, Any], patterns: Sequence[str]) -> None:

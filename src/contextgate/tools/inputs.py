@@ -2,6 +2,9 @@
 
 Secrets and injected values are not kept. What cannot be rebuilt exactly is refused, never guessed: a
 `reconcile` that looked for the wrong order would say `Absent`, and the action would run twice.
+
+An argument is kept if it has at most 64,000 characters. So is an injected string, integer, UUID or Decimal
+that the key or `fingerprint` shows anyway.
 """
 
 import json

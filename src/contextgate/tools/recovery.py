@@ -20,7 +20,14 @@ Obstacle = Literal["no_action", "no_arguments", "no_answer"]
 
 @dataclass(frozen=True, slots=True)
 class Recovery:
-    """What `recover` made of one key. If `state` is still unresolved, `obstacle` and `message` say why."""
+    """What `recover` made of one key. If `state` is still unresolved, `obstacle` and `message` say why.
+
+    - `no_action`: this project does not define its action, as for keys of `execute` and a guard's `actions`.
+    - `no_arguments`: a check needs a value that was not kept. `recover(inject=...)` gives injected ones, the
+      same for every tenant, so call it on a tenant's view if they are one tenant's.
+    - `no_answer`: the checks cannot tell, or it is too soon. `settle_s` counts from when a death is first
+      seen, so an `Absent` takes two calls.
+    """
 
     key: str
     tenant: str | None

@@ -1,4 +1,8 @@
-"""Reads a function's signature and docstring as the schema of a tool, and holds calls against it."""
+"""Reads a function's signature and docstring as the schema of a tool, and holds calls against it.
+
+The docstring may be in the Google, NumPy or Sphinx style. Values are converted as pydantic does, so "5" is 5.
+Unknown fields are refused at every depth.
+"""
 
 import inspect
 import json

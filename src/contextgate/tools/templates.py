@@ -56,7 +56,11 @@ class ByName:
 
 
 class Template:
-    """Text such as `refund:{order.id}`, or a function that gives the text. Equal values give equal text."""
+    """Text such as `refund:{order.id}`, or a function that gives the text. Equal values give equal text.
+
+    A function gets its Decimals and times in their standard form, inside models and lists too. A `SecretStr`
+    goes in as a digest.
+    """
 
     def __init__(self, source: str | Callable[..., str], arguments: Collection[str], label: str) -> None:
         known = [*arguments, *RUN_NAMES]

@@ -1,4 +1,12 @@
-"""Runs the undo of a job's step: with the step's own arguments, through the ledger."""
+"""Runs the undo of a job's step: with the step's own arguments, through the ledger.
+
+An undo that is an action runs under the undo's key, not its own. An action that a plain undo calls gets the
+undo's suffix on its key; one that calls `execute` must put `current_attempt().key` in the key itself.
+
+In the block that ran the step, an undo gets the very objects. Elsewhere it gets what `inputs.py` kept, and
+one that was given in a guard's `actions` is not known at all. Either lack halts the job until the block has
+replayed that step, which cannot help once the undoing has begun.
+"""
 
 from functools import partial
 

@@ -1,4 +1,8 @@
-"""The connection to the MCP server, and what can be known of a request that it did not answer."""
+"""The connection to the MCP server, and what can be known of a request that it did not answer.
+
+Over HTTP, no connection or a refusal such as 401 or 429 means that nothing ran. A 5xx, a cut or undecodable
+reply, and the server's own timeout error (-32001) are each a lost reply.
+"""
 
 import asyncio
 import hashlib
