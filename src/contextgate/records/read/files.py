@@ -58,10 +58,12 @@ def part_texts(text: str, part: ParsedRecord) -> dict[str, str]:
 
 def _from_sidecar(text: str) -> dict[str, Any]:
     """The status and the succession in a `kep.yaml`."""
+    if not text:
+        return {}
     block = "---\n" + re.sub(r"(?m)^---\s*$", "", text) + "\n---\n"
     fields = front_matter.salvage(block)[0]
     with suppress(InvalidInput):
-        fields = front_matter.split(block, "", _SIDECAR_KEYS)[0] if text else {}
+        fields = front_matter.split(block, "", _SIDECAR_KEYS)[0]
     return {key: fields[key] for key in _SIDECAR_KEYS if fields.get(key)}
 
 

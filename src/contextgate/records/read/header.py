@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from itertools import dropwhile, takewhile
+from functools import lru_cache
+from itertools import chain, dropwhile, takewhile
 
 from contextgate.records.read.dates import date_order
 from contextgate.records.read.discovery import own_name
@@ -40,7 +41,7 @@ def read_fields(document: Document) -> dict[str, str]:
     """The value of each field that the text states. A section counts before a label."""
     fields: dict[str, str] = {}
     for section in document.sections:
-        field = FIELDS.get(_AROUND_NAME.sub("", section.heading[:100]).lower())
+        field = _field_headed(section.heading[:100])
         if field and section.body.strip() and (section.heading.lower() != "state" or len(section.body) < 80):
             fields.setdefault(field, section.body.strip())
     lines = document.prose.strip().split("\n")
@@ -50,6 +51,11 @@ def read_fields(document: Document) -> dict[str, str]:
             is_history = field == "status" and date_order(value) and date_order(fields.get(field, ""))
             fields[field] = f"{fields[field]}\n\n{value}" if is_history else fields.get(field, value.strip())
     return fields
+
+
+@lru_cache(maxsize=1024)
+def _field_headed(heading: str) -> str | None:
+    return FIELDS.get(_AROUND_NAME.sub("", heading).lower())
 
 
 def read_title(document: Document) -> str | None:
@@ -80,8 +86,8 @@ def cross_references(document: Document) -> str:
 def top_of_context(document: Document) -> str:
     """The first paragraph of the Context, where a record often says which one it replaces."""
     bodies = (section.body for section in document.sections if role_of(section.heading) == "context")
-    labelled = _CONTEXT_LABEL.search(document.prose[:3000])
-    return next(bodies, labelled[1] if labelled else "").strip().partition("\n\n")[0]
+    labelled = (found[1] for found in _CONTEXT_LABEL.finditer(document.prose[:3000]))
+    return next(chain(bodies, labelled), "").strip().partition("\n\n")[0]
 
 
 def title_from_name(file: str) -> str:
@@ -92,6 +98,8 @@ def title_from_name(file: str) -> str:
 
 def _labels(lines: list[str]) -> Iterator[tuple[str, str]]:
     for position, line in enumerate(lines):
+        if not (":" in line or "：" in line or "|" in line or "**" in line or _LOOSE_LABEL.match(line)):
+            continue
         following = lines[position + 1 : position + 12]
         if line.lstrip().startswith("|"):
             yield from _table_row(line, following)

@@ -77,6 +77,8 @@ def _lines(value: Any) -> str:
 
 def _references(stated: dict[str, Any], fields: dict[str, str], key: str) -> list[str]:
     """The records named under a key. In front matter, a value with no link or comma is one reference."""
+    if key not in stated and key not in fields:
+        return []
     written = fields.get(key, "")
     is_partial = key == "supersedes" and succession.names_a_part(written.strip("*_ ").partition("\n")[0])
     read = succession.listed_in if key == "supersedes" else succession.references_in

@@ -23,7 +23,9 @@ _HTML_ROW = re.compile(
 )
 _HEADING = re.compile(r"\n {0,3}(#{1,6})[ \t]++([^\n]*)")
 # Older renderers took `##Status` for a heading. With one mark, only a title is: the rest are tags.
-_UNSPACED_HEADING = re.compile(r"(\n#{2,6}|\A\s*+#)(?=[^\W\d_a-z])(?!(?:TODO|FIXME|XXX|HACK|NOTE)\b)")
+_UNSPACED = r"(?=[^\W\d_a-z])(?!(?:TODO|FIXME|XXX|HACK|NOTE)\b)"
+_UNSPACED_HEADING = re.compile(rf"\n##{{1,5}}{_UNSPACED}")
+_UNSPACED_TITLE = re.compile(rf"\s*+#{_UNSPACED}")
 _SETEXT = re.compile(r"\n\n([^\s#|>-][^\n]{0,200})\n(={3,}+|-{3,}+)[ \t]*+(?=\n)")
 _UNDERLINE = re.compile(r"([=\-~^\"'`#*+_:.])\1{2,}+\s*")
 _RST_CODE = re.compile(r"\s*+\.\. (?:code|code-block|sourcecode)::\s*+(\S*)|(?!\s*+\.\. ).*::\s*$")
@@ -104,7 +106,10 @@ class Document:
     @cached_property
     def sections(self) -> list[Section]:
         """The first is what comes before any heading, at level 0."""
-        preamble, *rest = _HEADING.split(_UNSPACED_HEADING.sub(r"\1 ", self.prose))
+        prose = _UNSPACED_HEADING.sub(lambda marks: f"{marks[0]} ", self.prose)
+        if mark := _UNSPACED_TITLE.match(prose):
+            prose = f"{mark[0]} {prose[mark.end() :]}"
+        preamble, *rest = _HEADING.split(prose)
         headed = zip(rest[::3], rest[1::3], rest[2::3], strict=True)
         found = (Section(len(marks), heading.strip(), body) for marks, heading, body in headed)
         return [Section(0, "", preamble), *found]

@@ -38,7 +38,8 @@ _COMMAND = re.compile(
 )
 _PROGRAM = re.compile(r"\./(?:gradlew|mvnw|configure|[\w./-]+\.(?:sh|bash|bat|cmd|ps1))")
 _PACKAGE_WORD = re.compile(r"`?\s(?:package|module|directory|folder|crate)\b")
-_RUN = re.compile(r"(?<=[Rr]un )\./\S+")
+_RUN = re.compile(r"\./(?<=[Rr]un \./)\S+")
+_JOINT = re.compile(r"[/\\.:](?:(?<=[/\\])|(?<=\.)\S|(?<=:):)")  # in a word that may be a path or a module
 _PROMPT = re.compile(r"\n[ \t]*+\$ .*")
 
 
@@ -100,7 +101,7 @@ def find_mentions(document: Document, file: str) -> list[Mention]:
     prose = _SPAN.sub(set_aside, _PROMPT.sub("", document.prose))
     whole += [
         unquote(link or quoted)
-        for link, quoted in _SPACED_TARGET.findall(prose)
+        for link, quoted in (_SPACED_TARGET.findall(prose) if "](" in prose or '"' in prose else ())
         if "://" not in link + quoted
     ]
     for language, text in document.blocks:
@@ -111,8 +112,8 @@ def find_mentions(document: Document, file: str) -> list[Mention]:
     commands += _RUN.findall(prose)
     found += _scan(_RUN.sub(" ", prose), folder)
     # A bare name in a listing or a log is as likely to be an example as one of this repository's files.
-    found += [m._replace(weak="/" not in m.text) for m in _scan("\n".join(code), folder)]
-    found += [m._replace(weak=True) for m in _scan("\n".join(commands), folder)]
+    found += [m._replace(weak="/" not in m.text) for m in _scan("\n".join(code), folder)] if code else ()
+    found += [m._replace(weak=True) for m in _scan("\n".join(commands), folder)] if commands else ()
     found += [Mention("class", name, weak=True) for name in dict.fromkeys(_CLASS.findall(prose))]
     return list(dict.fromkeys(found))[:MAX_MENTIONS]
 
@@ -124,9 +125,9 @@ def _expand(text: str) -> list[str]:
 
 
 def _scan(text: str, folder: str) -> Iterator[Mention]:
-    words = " ".join(
-        [word for word in text.split() if "/" in word or "." in word[:-1] or "\\" in word or "::" in word]
-    )
+    lines = " ".join(filter(_JOINT.search, text.split("\n")))
+    if not (words := " ".join(filter(_JOINT.search, lines.split()))):
+        return
     for url in _URL.findall(words):
         if found := _REPOSITORY_URL.match(url):
             path = unquote(re.sub(r"\)(?!/).*", "", found["path"])).rstrip(".,;:")

@@ -42,6 +42,7 @@ _OUR_KEYS: tuple[str, ...] = (
 )
 _OUR_KEYS += ("about", "tenant", "deadline")
 _READ_KEYS = {*_OUR_KEYS, *_PATH_KEYS, *_LOOSE_PATH_KEYS, *header.FIELDS, "id", "name", "description"}
+_KNOWN_KEYS = {*_OUR_KEYS, *header.FIELDS, "id", "path", "commit"}
 _OBLIGATION = re.compile(
     r"^[ \t\"']{0,9}(?:paths|globs|appl(?:y|ies)[_-]?to|affects|forbid|tools|effect|tenant)[\"' ]{0,9}[:=]",
     re.IGNORECASE | re.MULTILINE,
@@ -133,11 +134,13 @@ def read_front_matter(text: str, file: str) -> tuple[dict[str, Any], str, str]:
 
 
 def _text(value: Any) -> str:
-    return " ".join(flatten(value))
+    return "" if value is None else " ".join(flatten(value))
 
 
 def _texts(front: dict[str, Any], key: str, file: str) -> list[str]:
-    values = front[key] if isinstance(front.get(key), list) else [front.get(key)]
+    if key not in front:
+        return []
+    values = front[key] if isinstance(front[key], list) else [front[key]]
     if any(isinstance(value, dict | list) for value in values):
         raise InvalidInput(f"`{key}` in {file} must be text or a list of text.", "Put each value in quotes.")
     return flatten(values)
@@ -155,7 +158,7 @@ def _id(front: dict[str, Any], file: str) -> str:
 
 def _subjects(front: dict[str, Any]) -> list[str]:
     """The values of `about`. Other tools put a sentence there, which names no subject."""
-    value = front.get("about")
+    value = front.get("about", [])
     subjects = []
     for item in value if isinstance(value, list) else [value]:
         if isinstance(item, dict):  # YAML reads `product: kettle`, with a space, as a mapping
@@ -207,12 +210,12 @@ def _kind(front: dict[str, Any], file: str, default: Kind) -> Kind:
 def _paths(front: dict[str, Any], file: str) -> list[str]:
     keys = (*_PATH_KEYS, "path", "files") if is_native(file) else _PATH_KEYS
     written = []
-    for key in keys:
-        texts = _texts(front, key, file) if key in front else []
-        items = texts if isinstance(front.get(key), list) else split_list("\n".join(texts))
+    for key in filter(front.__contains__, keys):
+        texts = _texts(front, key, file)
+        items = texts if isinstance(front[key], list) else split_list("\n".join(texts))
         written += [path for item in items for path in split_item(item)]
-    for key in _LOOSE_PATH_KEYS:
-        values = front[key] if isinstance(front.get(key), list) else [front.get(key)]
+    for key in filter(front.__contains__, _LOOSE_PATH_KEYS):
+        values = front[key] if isinstance(front[key], list) else [front[key]]
         named = [
             [v.get(k) for k in ("path", "paths", "pattern")] if isinstance(v, dict) else v for v in values
         ]
@@ -269,7 +272,8 @@ def _deadline_s(front: dict[str, Any], file: str) -> int | None:
 
 def _commits(front: dict[str, Any], prose: str) -> list[str]:
     """Commits listed in the front matter, or that the text calls a removal, a revert or a fix."""
-    found = _HASH.findall(_text([front.get(key) for key in ("commit", "commits", "reverts")]).lower())
+    listed = [front[key] for key in ("commit", "commits", "reverts") if key in front]
+    found = _HASH.findall(_text(listed).lower())
     lowered = prose.lower()
     for word in _UNDOING:
         for match in re.finditer(word, lowered) if word in lowered else ():
@@ -289,7 +293,7 @@ def _warnings(front: dict[str, Any], document: Document, status: Status) -> list
         warnings.append(f"The status `{one_line(status_text, 60)}` is read as unknown. {hint}")
     if front.get("about") and not _subjects(front):
         warnings.append("`about` reads as a sentence, and is ignored. Write `about: [product:kettle]`.")
-    for key in sorted(front.keys() - {*_OUR_KEYS, *header.FIELDS, "id", "path", "commit"}):
+    for key in sorted(front.keys() - _KNOWN_KEYS):
         nearest = difflib.get_close_matches(key, _OUR_KEYS, n=1, cutoff=0.75)
         warnings += [f"The key `{one_line(key, 60)}` is ignored. Did you mean `{name}`?" for name in nearest]
     return warnings

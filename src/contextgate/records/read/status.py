@@ -1,6 +1,7 @@
 """Reads a status from the words that teams use for it, and tells it from the remarks around it."""
 
 import re
+from functools import lru_cache
 from operator import itemgetter
 
 from contextgate.models import Kind, Status
@@ -62,6 +63,7 @@ _PROGRESS = re.compile(
 )
 
 
+@lru_cache(maxsize=64)  # most records say the same
 def read_status(text: str, kind: Kind = "decision") -> Status:
     """The status that a field or a section states. A later line can move it on, as in a log."""
     statement = _NO_SUCCESSOR.sub("", _NOISE.sub(" ", unwrap(text[:2000]).lower()))
