@@ -101,8 +101,10 @@ class Workspace:
 
     def log_event(self, event: "Event", **columns: Any) -> None:
         """Log what is worth keeping but guards nothing: a journal that cannot be written only warns."""
+        from contextgate.journal.log_writer import LogWriter
+
         try:
-            self.log.add(event, **columns)
+            self.part("log writer", lambda: LogWriter(self.database).of(self.tenant)).add(event, **columns)
         except JournalError as error:
             logger.warning("This %s was not logged. %s", event.kind, error)
 

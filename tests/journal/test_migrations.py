@@ -4,6 +4,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from alembic import command
@@ -13,11 +14,12 @@ from sqlalchemy import inspect
 
 import contextgate.journal
 from contextgate import JournalTooNew
-from contextgate.journal import schema
+from contextgate.journal import revisions
 from contextgate.journal.database import Database
 from contextgate.journal.log import Log, entries
 from contextgate.journal.schema import metadata
 from tests.support.processes import Child, all_at_once, die
+from tests.support.sqlite_schema import migrated
 
 
 def indexes(connection):
@@ -34,22 +36,48 @@ def test_the_migrations_equal_the_declared_schema(database):
     for module in pkgutil.iter_modules(contextgate.journal.__path__, "contextgate.journal."):
         importlib.import_module(module.name)
     with database.write() as connection:
-        options = {"version_table": schema.VERSION_TABLE, "compare_server_default": True}
+        options = {"version_table": revisions.VERSION_TABLE, "compare_server_default": True}
         assert compare_metadata(MigrationContext.configure(connection, opts=options), metadata) == []
         assert all(name.startswith("contextgate_") for name in inspect(connection).get_table_names())
-        migrated = indexes(connection)
+        before = indexes(connection)
         metadata.drop_all(connection)
         metadata.create_all(connection)
-        assert indexes(connection) == migrated
+        assert indexes(connection) == before
+
+
+def test_a_new_journal_on_sqlite_is_made_as_the_migrations_would_make_it():
+    assert revisions.sqlite_copy().read_text() == migrated(), "See tests/support/sqlite_schema.py."
+
+
+def test_a_new_journal_whose_making_is_killed_is_made_again(sqlite_url):
+    def killed_at_the_end():
+        create = revisions.create_on_sqlite
+        revisions.create_on_sqlite = lambda execute: create(execute) and die()
+        Database(sqlite_url).revision()
+
+    assert Child(killed_at_the_end).wait() < 0
+    with closing(Database(sqlite_url)) as database:
+        assert Log(database).get(Log(database).append("packet", {})).kind == "packet"
+
+
+def test_a_packet_is_logged_in_a_new_journal_without_sqlalchemy(repo, cli):
+    repo.commit("Start", {"a.py": "x = 1\n"})
+    script = (
+        "import contextgate, sys; print(contextgate.Project().packet('T').id, 'sqlalchemy' in sys.modules)"
+    )
+    id, is_imported = subprocess.check_output(
+        [sys.executable, "-c", script], cwd=repo.root, text=True
+    ).split()
+    assert (cli(repo, "show", id).status, is_imported) == (0, "False")
 
 
 def test_db_upgrade_gives_the_revision(cli, tmp_path, database_url, monkeypatch):
     monkeypatch.setenv("CONTEXTGATE_DATABASE_URL", database_url)
-    assert cli(tmp_path, "db", "upgrade", "--json").json["revision"] == schema.revisions()[-1]
+    assert cli(tmp_path, "db", "upgrade", "--json").json["revision"] == revisions.known()[-1]
 
 
 def test_a_checkout_uses_its_own_folder(request):
-    assert schema.scripts() == request.config.rootpath / "migrations"
+    assert revisions.scripts() == request.config.rootpath / "migrations"
 
 
 def test_eight_processes_open_a_new_journal_at_once(database_url, database):
@@ -63,28 +91,27 @@ def test_threads_open_several_new_journals_at_once(tmp_path):
             return database.revision()
 
     with ThreadPoolExecutor(8) as pool:
-        assert set(pool.map(revision, range(8))) == {schema.revisions()[-1]}
+        assert set(pool.map(revision, range(8))) == {revisions.known()[-1]}
 
 
 def test_an_older_journal_is_upgraded_and_keeps_its_entries(database_url, database, monkeypatch):
-    upgrade = command.upgrade
     with monkeypatch.context() as older, closing(Database(database_url)) as first:
-        older.setattr(command, "upgrade", lambda config, _: upgrade(config, "0001"))
+        older.setattr(revisions, "known", lambda: ["0001"])
         row = {"id": (kept := "kept"), "kind": "packet", "at": 0, "outcome": "", "summary": "", "body": "{}"}
         with first.write() as connection:
             connection.execute(entries.insert(), row)
         assert first.revision() == "0001"
-    assert (database.revision(), Log(database).get(kept).kind) == (schema.revisions()[-1], "packet")
+    assert (database.revision(), Log(database).get(kept).kind) == (revisions.known()[-1], "packet")
 
 
 def test_a_migration_that_is_killed_leaves_nothing_half_made(database_url, database):
     def killed_halfway():
-        upgrade = command.upgrade
+        upgrade, revisions.sqlite_copy = command.upgrade, Path
         command.upgrade = lambda config, _: upgrade(config, "0001") or die()
         Database(database_url).revision()
 
     assert Child(killed_halfway).wait() < 0
-    assert database.revision() == schema.revisions()[-1]
+    assert database.revision() == revisions.known()[-1]
 
 
 def test_a_newer_journal_is_refused_by_name(database_url, database):

@@ -6,10 +6,10 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
-from alembic import command
 from sqlalchemy import MetaData
 
 from contextgate import KeyConflict, Landed, Project, Recovery
+from contextgate.journal import revisions
 from contextgate.journal.database import Database
 from contextgate.journal.log import Log, entries
 from contextgate.journal.trails import Selection
@@ -32,9 +32,8 @@ def contents(database):
 
 @contextmanager
 def at_old_revision(url):
-    upgrade = command.upgrade
     with pytest.MonkeyPatch.context() as old, closing(Database(url)) as database:
-        old.setattr(command, "upgrade", lambda config, _: upgrade(config, "0003"))
+        old.setattr(revisions, "known", lambda: ["0001", "0002", "0003"])
         yield database
 
 

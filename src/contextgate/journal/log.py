@@ -1,9 +1,7 @@
 """The log: one append-only sequence of packets, verdicts and the events of runs."""
 
 import json
-import secrets
-import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -14,13 +12,11 @@ from sqlalchemy import (
     BigInteger,
     Column,
     ColumnElement,
-    Connection,
     Double,
     Index,
     Row,
     Table,
     Text,
-    bindparam,
     func,
     literal,
     select,
@@ -29,11 +25,9 @@ from sqlalchemy import (
 
 from contextgate.errors import InvalidInput, NotFound
 from contextgate.journal import events
-from contextgate.journal.database import Database
 from contextgate.journal.events import Event
+from contextgate.journal.log_writer import LogWriter, indexed
 from contextgate.journal.schema import Serial, metadata, sparse_index
-from contextgate.redaction import redact, redact_text
-from contextgate.text import one_line
 
 E = TypeVar("E", bound=Event)
 
@@ -79,15 +73,8 @@ open_runs = Table(
     Column("run_id", Text, nullable=False),
     Index("contextgate_open_runs_by_run_id", "run_id"),
 )
-_ADD_ENTRY = entries.insert().returning(entries.c.seq)
-_ADD_SUBJECTS = subjects.insert()
-_OPEN_RUN = open_runs.insert()
-_CLOSE_RUN = open_runs.delete().where(
-    open_runs.c.run_id == bindparam("run_id"), open_runs.c.seq < bindparam("seq")
-)
 _WITHOUT_BODIES = select(*(each for each in entries.c if each.name != "body"), literal("{}").label("body"))
 _read_body = json.JSONDecoder(parse_constant=str).decode  # NaN and Infinity are not JSON, so they become text
-_MAX_INDEXED = 600  # characters: PostgreSQL refuses an index row over 2,700 bytes
 
 
 @dataclass(frozen=True)
@@ -125,57 +112,8 @@ class LogEntry:
         return events.parse(shape, self.body, f"The {self.kind} {self.id} cannot be read", hint)
 
 
-class Log:
+class Log(LogWriter):
     """Every tenant's entries. `of` gives the log that a run may use."""
-
-    def __init__(self, database: Database) -> None:
-        self._database = database
-        self._tenant: str | None = None
-        self._is_whole = True
-
-    def of(self, tenant: str | None) -> "Log":
-        """The log that writes and reads one tenant's entries alone, or with None those of no tenant."""
-        log = Log(self._database)
-        log._tenant, log._is_whole = tenant, False
-        return log
-
-    def add(self, event: Event, **columns: Any) -> str:
-        """Store an event, and give its entry's id. The columns are those of `append`."""
-        return self.append(event.kind, events.document(event), **columns)
-
-    def append(
-        self,
-        kind: str,
-        body: Mapping[str, Any],
-        *,
-        id: str | None = None,
-        task_id: str | None = None,
-        run_id: str | None = None,
-        outcome: str = "",
-        summary: str = "",
-        paths: Iterable[str] = (),
-        records: Iterable[str] = (),
-    ) -> str:
-        """Store an entry, without its secrets, and give its id."""
-        entry_id = id or secrets.token_hex(8)
-        row = {
-            "id": entry_id,
-            "kind": kind,
-            "at": time.time(),
-            "task_id": task_id and indexed(task_id),
-            "run_id": run_id and indexed(run_id),
-            "tenant": self._tenant,
-            "outcome": outcome,
-            "summary": one_line(redact_text(summary)),
-            "body": json.dumps(redact(body), separators=(",", ":")),
-        }
-        about = {indexed(f"path:{path}") for path in paths} | {indexed(f"record:{name}") for name in records}
-        with self._database.write(durable=False) as connection:
-            seq = connection.execute(_ADD_ENTRY, row).scalar_one()
-            if about:
-                connection.execute(_ADD_SUBJECTS, [{"seq": seq, "subject": subject} for subject in about])
-            track_open_runs(connection, seq, kind, run_id and indexed(run_id))
-        return entry_id
 
     def get(self, id: str) -> LogEntry:
         """The entry with this id, or the only one whose id starts with it."""
@@ -277,23 +215,10 @@ class Log:
         return entries.c.seq.in_(select(subjects.c.seq).where(self.is_subject(sort, name)))
 
 
-def track_open_runs(connection: Connection, seq: int, kind: str, run_id: str | None) -> None:
-    """Keep `open_runs` in step with a new entry, in that entry's transaction."""
-    if run_id and kind in ("run", "resume"):
-        connection.execute(_OPEN_RUN, {"seq": seq, "run_id": run_id})
-    elif run_id and kind == "end":
-        connection.execute(_CLOSE_RUN, {"seq": seq, "run_id": run_id})
-
-
 def _edge(extreme: Callable[..., ColumnElement[int]], in_time: ColumnElement[bool]) -> ColumnElement[int]:
     """The first or last `seq` of a span of time. With it, a search in the order of the log need not scan."""
     # `+ 0` makes SQLite use the index of times, and not walk the rows until one matches.
     return select(extreme(entries.c.seq + 0)).where(in_time).correlate(None).scalar_subquery()
-
-
-def indexed(text: str) -> str:
-    """Text as it is stored where it can be searched. What is looked for must pass through here too."""
-    return one_line(redact_text(text), _MAX_INDEXED)
 
 
 def entry_from(row: Row[Any]) -> LogEntry:

@@ -5,60 +5,77 @@ import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from functools import partial
-from typing import Any
-
-from sqlalchemy import URL, Connection, NullPool, create_engine
-from sqlalchemy.dialects import sqlite
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from contextgate.journal.clock import Clock
-from contextgate.journal.urls import file_of, timeout_of
+from contextgate.journal.sql import Execute, executing_on
 from contextgate.paths import make_home
+
+if TYPE_CHECKING:
+    from sqlalchemy import Connection, Dialect, Engine
+
+TIMEOUT_S = 15
 
 
 class SQLite:
-    """One connection that threads take turns on. Writers must queue anyway, and a lock is a fair queue."""
+    """One connection that threads take turns on. Writers must queue anyway, and a lock is a fair queue.
 
-    def __init__(self, url: URL, clock: Clock) -> None:
-        self._file, self._clock = file_of(url), clock
+    SQLAlchemy is put around that connection only when someone asks for it.
+    """
+
+    def __init__(self, file: Path | None, timeout_s: float, clock: Clock) -> None:
+        self._file, self._clock = file, clock
         self._path = str(self._file)
-        self._timeout_s = timeout_of(url)
-        self._engine = create_engine(
-            "sqlite://",
-            creator=self._open,
-            poolclass=NullPool,
-            isolation_level="AUTOCOMMIT",
-            hide_parameters=True,
-        )
-        self.dialect = sqlite.dialect()
+        self._timeout_s = timeout_s
         self._turn = threading.RLock()
+        self._driver: sqlite3.Connection | None = None
         self._connection: Connection | None = None
         self._inode: int | None = None
         self._durable: bool | None = None
 
+    @property
+    def dialect(self) -> "Dialect":
+        return self._engine.dialect
+
     @contextmanager
-    def connect(self) -> Iterator[Connection]:
-        self._wait_for_turn()
-        try:
-            yield self._connected()
-        finally:
-            self._turn.release()
-
-    def begin(self, connection: Connection, durable: bool) -> None:
-        self._set_durable(durable)
-        connection.exec_driver_sql("BEGIN IMMEDIATE")
-
-    def migrating(self, connection: Connection) -> AbstractContextManager[None]:
-        """Shut other migrations out, which the transaction has done already."""
-        return nullcontext()
-
-    def run(self, sql: str, values: Any, durable: bool | None) -> list[Any]:
+    def connect(self) -> Iterator["Connection"]:
         self._wait_for_turn()
         try:
             self._connected()
+            self._connection = self._connection or self._engine.connect()
+            yield self._connection
+        finally:
+            self._turn.release()
+
+    @contextmanager
+    def write_sql(self, durable: bool) -> Iterator[Execute]:
+        self._wait_for_turn()
+        try:
+            driver = self._connected()
+            self._set_durable(driver, durable)
+            with driver:
+                driver.execute("BEGIN IMMEDIATE")
+                yield executing_on(driver)
+        finally:
+            self._turn.release()
+
+    def begin(self, connection: "Connection", durable: bool) -> None:
+        self._set_durable(self._connected(), durable)
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+
+    def migrating(self, connection: "Connection") -> AbstractContextManager[None]:
+        """Shut other migrations out, which the transaction has done already."""
+        return nullcontext()
+
+    def run(self, sql: str, values: Any, durable: bool | None = None) -> list[Any]:
+        self._wait_for_turn()
+        try:
+            driver = self._connected()
             if durable is not None:
-                self._set_durable(durable)
-            return self._driver.execute(sql, values).fetchall()
+                self._set_durable(driver, durable)
+            return driver.execute(sql, values).fetchall()
         finally:
             self._turn.release()
 
@@ -66,7 +83,9 @@ class SQLite:
         with self._turn:
             if self._connection:
                 self._connection.close()
-            self._connection = None
+            if self._driver:
+                self._driver.close()
+            self._connection = self._driver = None
 
     def before_fork(self) -> None:
         # A child inherits SQLite's record of its file locks but not the locks, so its commits could vanish.
@@ -82,16 +101,32 @@ class SQLite:
         if not self._turn.acquire(timeout=2 * self._timeout_s + 1):
             raise TimeoutError("database is locked")
 
-    def _connected(self) -> Connection:
+    @cached_property
+    def _engine(self) -> "Engine":
+        from sqlalchemy import NullPool, create_engine
+
+        return create_engine(
+            "sqlite://",
+            creator=self._connected,
+            poolclass=NullPool,
+            isolation_level="AUTOCOMMIT",
+            hide_parameters=True,
+        )
+
+    def _connected(self) -> sqlite3.Connection:
         self._check_file()
-        if self._connection is None or self._connection.invalidated:
-            self._connection = self._engine.connect()
-        return self._connection
+        if self._connection is not None and self._connection.invalidated:  # it has closed the driver
+            self._connection = self._driver = None
+        if self._driver is None:
+            self._driver = self._open()
+        return self._driver
 
     def _open(self) -> sqlite3.Connection:
         if self._file:
             make_home(self._file.parent)
-        driver = sqlite3.connect(self._file or ":memory:", timeout=self._timeout_s, check_same_thread=False)
+        driver = sqlite3.connect(
+            self._file or ":memory:", timeout=self._timeout_s, isolation_level=None, check_same_thread=False
+        )
         try:
             driver.execute("PRAGMA page_size = 1024")  # for a new file: a commit syncs whole pages
             self._switch_to_wal(driver)
@@ -104,7 +139,7 @@ class SQLite:
             driver.close()
             raise
         self._inode = self._file.stat().st_ino if self._file else None
-        self._driver, self._durable = driver, None
+        self._durable = None
         return driver
 
     def _switch_to_wal(self, driver: sqlite3.Connection) -> None:
@@ -134,9 +169,9 @@ class SQLite:
         if not is_same:
             raise OSError("its file was deleted or replaced while in use")
 
-    def _set_durable(self, durable: bool) -> None:
+    def _set_durable(self, driver: sqlite3.Connection, durable: bool) -> None:
         if durable != self._durable:
-            self._driver.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            driver.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
             self._durable = durable
 
 

@@ -28,11 +28,11 @@ from contextgate.journal.log import (
     LogEntry,
     entries,
     entry_from,
-    indexed,
     open_runs,
     subjects,
-    track_open_runs,
 )
+from contextgate.journal.log_writer import indexed, track_open_runs
+from contextgate.journal.sql import executing_on
 from contextgate.redaction import REDACTED
 
 MAX_COUNTED = 1000  # counting all of a long list would take longer than showing a page of it
@@ -254,7 +254,7 @@ class Trails:
                 if values:
                     connection.execute(table.insert(), values)
             for row in sorted(rows, key=lambda row: row["seq"]):
-                track_open_runs(connection, row["seq"], row["kind"], row["run_id"])
+                track_open_runs(executing_on(connection), row["seq"], row["kind"], row["run_id"])
 
 
 def is_about(approval_ids: Collection[str], table: FromClause) -> ColumnElement[bool]:
