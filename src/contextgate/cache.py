@@ -39,6 +39,11 @@ class Cache:
         self._inherited: list[sqlite3.Connection | None] = []
         self._start_in_this_process()
 
+    @property
+    def is_on_disk(self) -> bool:
+        """Whether other processes see what is stored, as far as is known yet."""
+        return self._inode is not None and not self._in_memory
+
     def get(self, space: str, keys: Iterable[str]) -> dict[str, Any]:
         """The values that are stored under these keys. A key that has none is left out."""
         wanted = {_stored(key): key for key in keys}

@@ -2,12 +2,13 @@
 
 import logging
 import os
+import signal
 import subprocess
 import sys
 
 import pytest
 
-from contextgate.git import objects
+from contextgate.git import log, objects
 from contextgate.git.repository import Repository
 from contextgate.history import indexing, progress
 from contextgate.models import FileChange, Line
@@ -33,13 +34,14 @@ print(*(link.record.id for link in view.links("src/orders/db.py")), bool(started
 @pytest.fixture
 def indexed(monkeypatch):
     """The commits that get read from git."""
-    commits, read = [], indexing.read_commits
+    commits, read = [], indexing.read_history
 
-    def spy(repository, batch):
-        commits.extend(batch)
-        return read(repository, batch)
+    def spy(*range):
+        for batch in read(*range):
+            commits.extend(commit.sha for commit in batch)
+            yield batch
 
-    monkeypatch.setattr(indexing, "read_commits", spy)
+    monkeypatch.setattr(indexing, "read_history", spy)
     return commits
 
 
@@ -58,21 +60,21 @@ def test_each_commit_is_read_once(repo, look, indexed):
 
 def test_commits_that_another_process_stores_meanwhile_are_not_stored_twice(repo, look, monkeypatch):
     revert = reverted_retry(repo)
-    read = indexing.read_commits
+    read = indexing.read_history
 
-    def overtaken(repository, batch):
-        monkeypatch.setattr(indexing, "read_commits", read)
+    def overtaken(*range):
+        monkeypatch.setattr(indexing, "read_history", read)
         look(repo, "HEAD^").links(DB)
-        return read(repository, batch)
+        return read(*range)
 
-    monkeypatch.setattr(indexing, "read_commits", overtaken)
+    monkeypatch.setattr(indexing, "read_history", overtaken)
     view = look(repo)
     assert ids(view.links(DB)) == [id_of(revert)]
     assert [touch.status for touch in view.store.touches(DB)] == ["A", "M", "M"]
 
 
 def test_batches_give_the_same_history_and_report_progress(repo, look, monkeypatch, caplog):
-    monkeypatch.setattr(indexing, "BATCH", 1)
+    monkeypatch.setattr(log, "BLOCK_BYTES", 1)
     monkeypatch.setattr(progress, "INTERVAL_S", 0)
     revert = reverted_retry(repo)
     repo.commit("Move", {DB: None, "store.py": PLAIN})
@@ -125,6 +127,65 @@ def test_processes_share_the_work_and_a_warm_one_starts_no_git(repo):
 
     assert [one.communicate()[0].split()[0] for one in [start(), start(), start()]] == [id_of(revert)] * 3
     assert start().communicate()[0].split() == [id_of(revert), "False"]
+
+
+def test_an_interrupted_reading_goes_on_where_it_stopped(repo, look, monkeypatch, indexed):
+    revert = reverted_retry(repo)
+    with monkeypatch.context() as stopping, pytest.raises(KeyboardInterrupt):  # noqa: PT012
+        stopping.setattr(log, "BLOCK_BYTES", 1)
+        stopping.setattr(progress.Progress, "advance", lambda *_: signal.raise_signal(signal.SIGINT))
+        look(repo).links(DB)
+    assert ids(look(repo).links(DB)) == [id_of(revert)]
+    assert len(indexed) == len(set(indexed)) == 3
+
+
+def command(repo, *arguments, before=""):
+    """The command as a process of its own, which says which of its own git commands read the history."""
+    script = f"""import os, sys
+from contextgate.cli import main
+{before}
+me = os.getpid()
+def note(event, given):
+    if event == "subprocess.Popen" and "--reverse" in given[1]:
+        print("read by", "itself" if os.getpid() == me else "a child", file=sys.stderr, flush=True)
+sys.addaudithook(note)
+status = main()
+try:
+    os.wait()
+except ChildProcessError:
+    sys.exit(status)
+sys.exit("A child was left.")"""
+    run = [sys.executable, "-c", script, "-C", repo.root, *arguments]
+    done = subprocess.run(run, capture_output=True, text=True)
+    return done, [line for line in done.stderr.splitlines() if line.startswith("read by")]
+
+
+def test_a_command_with_no_index_has_a_child_read_the_history(repo):
+    revert = reverted_retry(repo)
+    for expected in (["read by a child"], []):
+        done, readers = command(repo, "packet", DB)
+        assert (done.returncode, readers, id_of(revert) in done.stdout) == (0, expected, True)
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        "os.fork = lambda: open('/')",
+        "from contextgate.history import indexing; indexing.index_head = None",
+        "os.environ['CONTEXTGATE_HOME'] = os.devnull + '/home'",
+    ],
+)
+def test_what_the_child_cannot_do_the_command_does_itself(repo, fault):
+    revert = reverted_retry(repo)
+    done, readers = command(repo, "packet", DB, before=fault)
+    assert (done.returncode, readers, id_of(revert) in done.stdout) == (0, ["read by itself"], True)
+    assert "Traceback" not in done.stderr
+
+
+def test_a_command_that_ends_early_stops_its_child(repo):
+    reverted_retry(repo)
+    slow = "import time; from contextgate.history import indexing as i; i.index = lambda *_: time.sleep(600)"
+    assert command(repo, "packet", "--unknown", before=slow)[0].returncode == 2
 
 
 def test_worktrees_and_submodules(repo, look, tmp_path):
@@ -229,6 +290,7 @@ def test_configuration_and_attributes_change_nothing(repo, look, monkeypatch):
         "diff.noprefix": "true", "diff.external": "false", "diff.context": "9", "diff.renames": "copies",
         "color.diff": "always", "format.pretty": "oneline", "i18n.logOutputEncoding": "UTF-16",
         "log.showRoot": "false", "log.follow": "true", "safe.bareRepository": "explicit",
+        "diff.orderFile": "missing", "diff.relative": "true", "log.diffMerges": "first-parent",
     }  # fmt: skip
     for key, value in settings.items():
         repo.git("config", key, value)

@@ -3,12 +3,14 @@
 import gc
 import os
 import sys
-from contextlib import chdir
+from contextlib import AbstractContextManager, chdir, nullcontext
+
+_NEED_HISTORY = ("packet", "search", "check", "backtest")
 
 
 def main(arguments: list[str] | None = None) -> int:
     """Give 0 when all is well, 1 for a rejection or findings, and 2 for bad input or no answer."""
-    return _as_process() if arguments is None else _dispatch(arguments)
+    return _as_process() if arguments is None else _dispatch(*_folder_and_rest(arguments))
 
 
 def _as_process() -> int:
@@ -16,7 +18,9 @@ def _as_process() -> int:
     # load and again on exit, would take a fifth of its time.
     gc.set_threshold(100_000)
     try:
-        status = _dispatch(sys.argv[1:])
+        folder, rest = _folder_and_rest(sys.argv[1:])
+        with _ahead_of(folder, rest):
+            status = _dispatch(folder, rest)
         sys.stdout.flush()
     except KeyboardInterrupt:
         return 130
@@ -27,10 +31,23 @@ def _as_process() -> int:
     return status
 
 
-def _dispatch(arguments: list[str]) -> int:
+def _ahead_of(folder: str, arguments: list[str]) -> AbstractContextManager[None]:
+    """Start on the history of HEAD, if the command is going to ask for it."""
+    if not arguments or arguments[0] not in _NEED_HISTORY or {"--at", "--help", "-h"} & {*arguments}:
+        return nullcontext()
+    from contextgate.history.ahead import reading_ahead
+
+    return reading_ahead(folder)
+
+
+def _folder_and_rest(arguments: list[str]) -> tuple[str, list[str]]:
     folder, rest = ".", arguments
     while rest[:1] == ["-C"] and len(rest) > 1:
         folder, rest = os.path.join(folder, rest[1]), rest[2:]  # noqa: PTH118 - pathlib is slow to import
+    return folder, rest
+
+
+def _dispatch(folder: str, rest: list[str]) -> int:
     if rest == ["hook"] and os.path.isdir(folder):  # noqa: PTH112
         # This runs on every tool call of a coding agent, so it skips the parser.
         from importlib import import_module

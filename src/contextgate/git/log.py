@@ -15,6 +15,7 @@ from contextgate.git.repository import Repository
 from contextgate.models import FileChange
 
 BATCH = 2000  # commits that are held in memory at once
+BLOCK_BYTES = 500_000  # of a log, that are parsed at once
 MAX_PATCH_BYTES = 10_000_000  # of one commit; the rest is not read
 MAX_PATHSPECS = 200
 MAX_FETCHED = 10_000  # blobs
@@ -22,6 +23,7 @@ MAX_FETCHED = 10_000  # blobs
 _FORMAT = ("--encoding=UTF-8", "--format=%x00%H %ct %P%n%B")  # so two NULs in a row start a commit
 _MARKER = ("--encoding=UTF-8", "--format=%x01%H")
 _EVERY_COMMIT = ("diff-tree", "--stdin", "--always", "--root", "-r", "--ignore-submodules")
+_BUT_FOR_INPUT = ("--ignore-missing", "--stdin", "--")
 _FILE_NAMES = sys.getfilesystemencoding(), sys.getfilesystemencodeerrors()
 _status = itemgetter(-1)
 
@@ -49,16 +51,45 @@ class RawCommit:
 
     @property
     def files(self) -> list[Touch]:
-        """Its files with their blobs. Made on demand, since the blobs of most commits are never wanted."""
+        """Its files with their blobs, which `read_commits` reads and `read_history` does not."""
         details = zip(self.paths, map(str.split, self._details), strict=True)
         return [Touch(status, path, old, new) for path, (_, _, old, new, status) in details]
 
 
-def ancestors(repository: Repository, tip: str, known: Iterable[str]) -> list[str]:
-    """The commits that `tip` reaches and `known` do not, parents first. A known one may have been pruned."""
-    query = ("rev-list", "--topo-order", "--reverse", tip, "--ignore-missing", "--stdin")
+def read_history(repository: Repository, tip: str, known: Iterable[str]) -> Iterator[list[RawCommit]]:
+    """The commits that `tip` reaches and `known` do not, parents first, in batches as git gives them.
+
+    A known one may have been pruned. Where a partial clone lacks trees, it starts again without files.
+    """
+    excluded = [f"^{sha}" for sha in known]
+
+    def batches(*files: str) -> Iterator[list[RawCommit]]:
+        query = ("log", "--topo-order", "--reverse", "-z", *files, *_FORMAT, tip, *_BUT_FOR_INPUT)
+        with plumbing(repository, *query, lines=excluded) as output:
+            output.read(1)  # the first commit has one NUL before it, and the others two
+            rest = b""
+            while block := output.read(max(BLOCK_BYTES, len(rest))):
+                whole, _, rest = (rest + block).rpartition(b"\0\0")
+                if whole:
+                    yield _parse(whole)
+        if rest:  # only now is it certain that git did not fail half-way through it
+            yield _parse(rest[:-1])
+
+    try:
+        yield from batches(
+            "--name-status", "--root", "--no-renames", "--ignore-submodules", f"-O{os.devnull}"
+        )
+    except GitError:
+        if not repository.is_partial:
+            raise
+        yield from batches("--no-patch")
+
+
+def count_history(repository: Repository, tip: str, known: Iterable[str]) -> int:
+    """How many commits `read_history` gives."""
+    query = ("rev-list", "--count", tip, *_BUT_FOR_INPUT)
     with plumbing(repository, *query, lines=(f"^{sha}" for sha in known)) as output:
-        return output.read().decode().split()
+        return int(output.read())
 
 
 def commits_in(repository: Repository, revisions: Sequence[str]) -> list[str]:
@@ -95,25 +126,27 @@ def read_commits(repository: Repository, commits: Sequence[str]) -> list[RawComm
         messages = ("log", "--no-walk=unsorted", "--stdin", "-z", "--no-patch", *_FORMAT)
         with plumbing(repository, *messages, lines=(line.split()[0] for line in commits)) as output:
             data = output.read()
-    return list(map(_parse, data[1:-1].split(b"\0\0"))) if data else []
+    return _parse(data[1:-1]) if data else []
 
 
-def _parse(data: bytes) -> RawCommit:
-    """Parse a commit's header and message, and then two fields for each file."""
-    fields = data.decode(*_FILE_NAMES).split("\0")
-    header, _, message = fields[0].partition("\n")
-    sha, time, parents = header.split(" ", 2)
-    details = fields[1::2]
-    statuses = "".join(map(_status, details))
-    return RawCommit(
-        sha, int(time or 0), parents.split(), _readable(message), fields[2::2], statuses, details
-    )
+def _parse(data: bytes) -> list[RawCommit]:
+    """Parse each commit's header and message, and then two fields for each file."""
+    commits = []
+    for text in data.decode(*_FILE_NAMES).split("\0\0"):
+        fields = text.split("\0")
+        header, _, message = fields[0].partition("\n")
+        sha, time, parents = header.split(" ", 2)
+        details = fields[1::2]
+        statuses = "".join(map(_status, details))
+        message = message if message.isascii() else _readable(message)
+        commits.append(
+            RawCommit(sha, int(time or 0), parents.split(), message, fields[2::2], statuses, details)
+        )
+    return commits
 
 
 def _readable(message: str) -> str:
     """The message as text. One that declares no encoding and is not UTF-8 is most often Windows-1252."""
-    if message.isascii():
-        return message
     data = os.fsencode(message)
     try:
         return data.decode()

@@ -3,21 +3,22 @@
 Telling a commit's renames and splits takes its content, so that waits until a question may depend on it.
 """
 
-import json
 import sqlite3
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
 from posixpath import basename
 from typing import TypeVar
 
-from contextgate.cache import insert_rows, select_in
-from contextgate.git.log import BATCH, RawCommit, ancestors, read_commits
+from contextgate.cache import Cache, insert_rows, select_in
+from contextgate.git.log import RawCommit, count_history, read_commits, read_history
 from contextgate.git.repository import Repository
 from contextgate.history.messages import MAX_MESSAGE, Sort
 from contextgate.history.moves import Move, find_moves, may_move
 from contextgate.history.progress import Progress
 from contextgate.history.sorting import classify
-from contextgate.history.tables import checksum, to_column
+from contextgate.history.tables import SCHEMA, checksum, clone_key_of, reach_of, to_column
 
 T = TypeVar("T")
 
@@ -27,19 +28,32 @@ READERS = 2  # batches that git reads while Python stores another
 MAX_TIME = 253_402_214_400  # the last day that datetime can hold
 
 
+def index_head(root: str, git_dir: str, home: str) -> None:
+    """Store all that HEAD reaches, for another process to find."""
+    repository, cache = Repository(Path(root), Path(git_dir)), Cache(Path(home))
+    clone_key, tip = clone_key_of(repository), repository.head()
+
+    def store(db: sqlite3.Connection) -> None:
+        if tip and cache.is_on_disk:
+            reach_of(db, clone_key, tip, partial(index, db, repository, clone_key, tip))
+
+    cache.run(store, SCHEMA)
+
+
 def index(
     db: sqlite3.Connection, repository: Repository, clone_key: str, tip: str, known: Iterable[str]
-) -> None:
-    """Store all that `tip` reaches. `known` are commits that are stored already."""
-    commits = ancestors(repository, tip, known)
-    # Another process, or a run that was interrupted, may have stored some of them.
-    if db.execute("SELECT 1 FROM commits WHERE clone_key = ?", (clone_key,)).fetchone():
-        stored = _positions(db, clone_key, commits)
-        commits = [sha for sha in commits if sha not in stored]
-    progress = Progress("Reading git history", len(commits))
-    for entries in _read_ahead(lambda batch: read_commits(repository, batch[::-1])[::-1], commits, BATCH):
+) -> int:
+    """Store all that `tip` reaches, and say at least how many commits that is. `known` are stored already."""
+    # Another process, or a run that was interrupted, may have stored many more.
+    latest = db.execute("SELECT sha FROM commits WHERE +clone_key = ? ORDER BY n DESC LIMIT 1", (clone_key,))
+    known = [*known, *(sha for (sha,) in latest)]
+    progress = Progress("Reading git history", partial(count_history, repository, tip, known))
+    read = 0
+    for entries in read_history(repository, tip, known):
         _store(db, clone_key, entries)
+        read += len(entries)
         progress.advance(len(entries))
+    return 0 if repository.is_partial else read  # there, some may have come twice
 
 
 def index_moves(db: sqlite3.Connection, repository: Repository, numbers: Mapping[str, int]) -> None:
@@ -117,11 +131,11 @@ def _columns(entry: RawCommit, positions: dict[str, int]) -> tuple[int | str, ..
 
 
 def _touches(entries: Sequence[RawCommit], first: int) -> list[tuple[str, int, str]]:
-    by_path: dict[str, dict[int, str]] = defaultdict(dict)
+    by_path = defaultdict(list)
     for n, entry in enumerate(entries, first):
         for path, status in zip(entry.paths, entry.statuses, strict=True):
-            by_path[path][n] = status
-    return [(to_column(path), first, json.dumps(statuses)) for path, statuses in by_path.items()]
+            by_path[path].append(f'"{n}":"{status}"')
+    return [(to_column(path), first, f"{{{','.join(by_path[path])}}}") for path in sorted(by_path)]
 
 
 def _move(move: Move, n: int) -> tuple[int | str, ...]:

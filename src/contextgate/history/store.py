@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeVar
 
 from contextgate.cache import Cache
 from contextgate.git.repository import Repository
+from contextgate.history.ahead import wait_for_reader
 from contextgate.history.messages import Sort, subject_of
 from contextgate.history.tables import (
     SCHEMA,
@@ -176,6 +177,7 @@ class Store:
             except _NONSENSE as error:
                 raise sqlite3.DatabaseError(f"index.db holds nonsense: {error!r}") from error
 
+        wait_for_reader()
         return self.cache.run(answer, SCHEMA + schema)
 
     def _rows(self, make: Callable[..., T], columns: str, clauses: str, *values: object) -> list[T]:
@@ -187,10 +189,10 @@ class Store:
         return self.ask(select)
 
     def _reach_in(self, db: sqlite3.Connection) -> bytes:
-        def read(known: set[str]) -> None:
+        def read(known: set[str]) -> int:
             from contextgate.history.indexing import index  # a warm start is spared the import
 
-            index(db, self.repository, self.clone_key, self.tip, known)
+            return index(db, self.repository, self.clone_key, self.tip, known)
 
         if self._reach is None or self._reach[0] is not db:
             self._reach = db, reach_of(db, self.clone_key, self.tip, read)

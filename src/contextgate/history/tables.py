@@ -53,17 +53,19 @@ def clone_key_of(repository: Repository) -> str:
     return hashlib.sha256(f"{cut} {repository.is_partial}".encode()).hexdigest()[:8]
 
 
-def reach_of(db: sqlite3.Connection, clone_key: str, tip: str, index: Callable[[set[str]], None]) -> bytes:
+def reach_of(db: sqlite3.Connection, clone_key: str, tip: str, index: Callable[[set[str]], int]) -> bytes:
     """A byte for each row of `commits`, which is 1 where `tip` reaches it.
 
     If `tip` is not stored, `index` is called to store it, with some commits that are.
+    It gives a number of commits that `tip` is sure to reach.
     """
     if reach := _kept(db, clone_key, tip):
         return reach
     tips = {sha for (sha,) in db.execute("SELECT sha FROM tips WHERE clone_key = ?", (clone_key,))}
-    if not db.execute(_NUMBER, (clone_key, tip)).fetchone():
-        index(tips)
-    reach = _walk(db, clone_key, tip, tips)
+    read = 0 if db.execute(_NUMBER, (clone_key, tip)).fetchone() else index(tips)
+    [last] = db.execute(_NUMBER, (clone_key, tip)).fetchone()
+    # If the tip reaches as many commits as there are up to it, it reaches them all.
+    reach = b"\0" + b"\1" * last if read == last else _walk(db, clone_key, tip, last, tips)
     with db:
         latest = db.execute(
             "REPLACE INTO tips VALUES (?, ?, ?)", (clone_key, tip, zlib.compress(reach))
@@ -77,9 +79,8 @@ def _kept(db: sqlite3.Connection, clone_key: str, tip: str) -> bytes:
     return zlib.decompress(row[0]) if row else b""
 
 
-def _walk(db: sqlite3.Connection, clone_key: str, tip: str, kept: set[str]) -> bytes:
+def _walk(db: sqlite3.Connection, clone_key: str, tip: str, last: int, kept: set[str]) -> bytes:
     """Mark the commit's ancestors, newest first, and take over what is known at any kept tip on the way."""
-    [last] = db.execute(_NUMBER, (clone_key, tip)).fetchone()
     reach = bytearray(last + 1)
     wanted = {tip}
     rows = db.execute(
