@@ -15,11 +15,19 @@ SOURCE = ROOT / "src/contextgate"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
+def stage(page, folder):
+    """The repository that the page's examples run in. The pages about the log need runs that went wrong."""
+    if page.stem not in ("debugging", "log"):
+        return story.build(folder)
+    subprocess.run([sys.executable, ROOT / "examples/mishaps.py", folder], check=True, capture_output=True)
+    return folder
+
+
 def run_page(page, folder):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     return subprocess.run(
         [sys.executable, "-P", ROOT / "tests/support/pages.py", page],
-        cwd=story.build(folder / "shop"),
+        cwd=stage(page, folder / "shop"),
         env={**os.environ, "PATH": path, "PYTHONUNBUFFERED": "1"},
         stdin=subprocess.DEVNULL,
         capture_output=True,

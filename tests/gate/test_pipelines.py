@@ -34,9 +34,8 @@ def run(*command, expect=0, **options):
 
 
 def recipe(name):
-    return re.search(
-        rf'```yaml title="{re.escape(name)}"\n(.*?)```', (ROOT / "docs/ci.md").read_text(), re.DOTALL
-    )[1]
+    pages = "".join((ROOT / "docs" / page).read_text() for page in ("gate.md", "ci.md"))
+    return re.search(rf'```yaml title="{re.escape(name)}"\n(.*?)```', pages, re.DOTALL)[1]
 
 
 def test_the_documented_workflow_passes_actionlint(repo):

@@ -1,23 +1,15 @@
 """Writes docs/cli.md from the commands themselves: `python -m tests.support.cli_reference > docs/cli.md`."""
 
-import inspect
-from typing import Literal, get_args, get_origin
-
 from contextgate.cli.app import COMMANDS, build_app
 
 INTRODUCTION = """# Commands
 
-`contextgate [-C DIR] COMMAND`. With `-C`, the command runs as if it was started in that folder. Data goes
-to standard output, and progress and warnings to standard error. `--json` prints one object, also for an
-[error](errors.md).
+`contextgate COMMAND --help` lists a command's arguments, and `-C DIR` before the command runs it in that
+folder. Data goes to standard output, and progress and warnings to standard error. `--json` prints one
+object, also for an [error](errors.md). A file that a command reads may have 50 MB.
 
-| Exit status | Meaning |
-|---|---|
-| 0 | Fine |
-| 1 | Rejected, or there are findings |
-| 2 | Could not tell, or bad input |
+The exit status is 0 if all is well, 1 for a rejection or findings, and 2 for bad input or no answer.
 
-An id from the log may be cut to any unambiguous prefix. A file that a command reads may have 50 MB.
 """
 
 
@@ -44,30 +36,8 @@ def spelling(argument):
     return " ".join(argument.names)
 
 
-def choices(hint):
-    if get_origin(hint) is Literal:
-        return list(get_args(hint))
-    return [choice for inner in get_args(hint) for choice in choices(inner)]
-
-
-def meaning(argument):
-    parts = [" ".join((argument.parameter.help or "").split())]
-    if allowed := choices(argument.hint):
-        parts.append(f"One of {', '.join(f'`{choice}`' for choice in allowed)}.")
-    default = argument.field_info.default
-    if default and default is not inspect.Parameter.empty:
-        parts.append(f"Default: `{default}`.")
-    return " ".join(parts).strip().replace("|", "\\|")
-
-
 def page():
-    sections = [INTRODUCTION]
-    for name, app, arguments in commands():
-        about = inspect.getdoc(app.default_command).partition("\nParameters\n")[0]
-        sections.append(f"## {name}\n\n{about.strip()}\n")
-        if rows := [f"| `{spelling(argument)}` | {meaning(argument)} |\n" for argument in arguments]:
-            sections.append(f"| Argument | Meaning |\n|---|---|\n{''.join(rows)}")
-    return "\n".join(sections)
+    return INTRODUCTION + "".join(f"- `{name}`: {summary}\n" for name, (_, summary) in COMMANDS.items())
 
 
 if __name__ == "__main__":

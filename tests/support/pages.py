@@ -5,7 +5,8 @@
 - In a `console` fence, each `$ ` line runs in bash, and the lines under it are what it prints.
 - A `toml` fence must be a valid configuration. Other fences are not run.
 
-In expected output, `...` matches anything and the amount of white space does not matter.
+In expected output, `...` matches anything and the amount of white space does not matter. An id from the
+log, of 8 or 16 hex digits, matches any id, and in later commands it stands for the one that it matched.
 """
 
 import contextlib
@@ -19,6 +20,8 @@ from pathlib import Path
 from markdown_it import MarkdownIt
 
 from contextgate.config import parse_config
+
+LOG_ID = re.compile(r"(?<![\w@:-])(?=\d*[a-f])([0-9a-f]{8}(?:[0-9a-f]{8})?)(?![\w-])")
 
 
 @dataclass
@@ -44,26 +47,31 @@ def fences(page):
 
 
 def expect(expected, actual, where):
-    pattern = ".*".join(re.escape(" ".join(part.split())) for part in expected.split("..."))
-    if not re.fullmatch(pattern, " ".join(actual.split())):
+    """Exits unless the output is as promised. Gives the real id for each of the page's, by its start."""
+    pattern = ".*?".join(re.escape(" ".join(part.split())) for part in expected.split("..."))
+    pattern = LOG_ID.sub(lambda name: f"([0-9a-f]{{{len(name[0])}}})", pattern)
+    if not (match := re.fullmatch(pattern, " ".join(actual.split()))):
         sys.exit(f"{where} promises:\n{expected}\nbut prints:\n{actual}")
+    return {name[:8]: real for name, real in zip(LOG_ID.findall(expected), match.groups(), strict=True)}
 
 
-def run_console(fence, where):
+def run_console(fence, where, ids):
     for step in re.split(r"^\$ ", fence.text, flags=re.MULTILINE)[1:]:
         command, expected = re.split(r"(?<!\\)\n", step, maxsplit=1)
+        command = LOG_ID.sub(lambda name: ids.get(name[0][:8], name[0]), command)
         done = subprocess.run(
             ["bash", "-c", command], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
         )
         if done.returncode > 1 and "error" not in expected:
             sys.exit(f"{where}: `{command}` exits {done.returncode}:\n{done.stdout}")
-        expect(expected, done.stdout, f"{where}: `{command}`")
+        ids |= expect(expected, done.stdout, f"{where}: `{command}`")
 
 
 def run(page):
     module = type(sys)("page")
     sys.modules["page"] = module
     sys.path.insert(0, "")
+    ids = {}
     for fence in fences(page):
         where = f"{page.name}:{fence.line}"
         if fence.language == "toml" and fence.title in (None, "contextgate.toml"):
@@ -77,7 +85,7 @@ def run(page):
             if fence.prints is not None:
                 expect(fence.prints, printed.getvalue(), where)
         elif fence.language == "console":
-            run_console(fence, where)
+            run_console(fence, where, ids)
 
 
 if __name__ == "__main__":

@@ -24,7 +24,7 @@ COMMANDS = {
     "doctor": ("cli.records:doctor", "Find dead paths, broken chains and other faults in the records."),
     "packet": ("cli.packet:packet", "Build, log and print a context packet."),
     "check": ("cli.check:check", "Hold a change against the records that bind it."),
-    "backtest": ("cli.check:backtest", "List past commits that brought reverted code back."),
+    "backtest": ("cli.check:backtest", "List past commits that brought reverted code back, or undid a fix."),
     "search": ("cli.packet:search", "Find records and commits by their words."),
     "eval": ("cli.packet:evaluate", "Test that packets hold the records they should."),
     "log": ("cli.inspect:log", "List logged packets, verdicts and runs."),
@@ -40,7 +40,7 @@ COMMANDS = {
     "waiting": ("cli.jobs:waiting", "List the approvals, keys and jobs that wait for a person."),
     "watch": ("integrations.watch:watch", "Announce what waits for a person, here or through Apprise."),
     "db": ("cli.db:app", "Upgrade the journal, or remove its old entries."),
-    "hook": ("integrations.hook:hook", "Answer a Claude Code or Codex hook event on standard input."),
+    "hook": ("integrations.hook:hook", "Answer a coding agent's hook event on standard input."),
     "mcp": ("integrations.mcp:mcp", "Serve records and the gate over MCP on standard input and output."),
     "proxy": ("integrations.proxy:proxy", "Guard the tools of an MCP server, for any client."),
 }

@@ -155,7 +155,8 @@ def _backtest_gate(revisions: Sequence[str], limit: int, *, json: bool) -> int:
 
 def _print_replay(result: replay.GateBacktest) -> None:
     def share(count: int) -> str:
-        return f"{count:,} ({count / (result.checked or 1):.0%})"
+        part = count / (result.checked or 1)
+        return f"{count:,} ({'<1%' if 0 < part < 0.01 else f'{part:.0%}'})"
 
     def table(heading: str, rows: Sequence[FindingCount]) -> None:
         if rows:

@@ -69,12 +69,13 @@ def records(*paths: str, at: str | None = None, tenant: str | None = None, json:
                 r.kind,
                 r.status,
                 len(links),
+                sum(link.binding for link in links),
                 one_line(r.title, 80) + (f" (tenant {r.tenant})" if r.tenant else ""),
             )
             for r, links in listing.records
             if r.file not in sections
         ]
-        print_table(("ID", "KIND", "STATUS", "LINKS", "TITLE"), rows_of_files)
+        print_table(("ID", "KIND", "STATUS", "LINKS", "BINDING", "TITLE"), rows_of_files)
         if sections:
             files = some([f"{file} ({count})" for file, count in sections.items()], 10)
             say(f"\nInstructions for agents, which inform section by section: {printable(files)}")
