@@ -299,3 +299,14 @@ def test_each_item_has_its_rank(cli, shop):
     shown = cli(shop, "show", packet(cli, shop, "src/db.py")).out
     ranks = re.findall(r"(?m)^\S+ +(?:decision|history) +\w+ +(\d+) +\d+  ", shown)
     assert sorted(ranks)[:2] == ["1", "2"]
+
+
+@pytest.mark.parametrize("name", ["T-44", "refund:A-1042"])
+def test_show_names_the_command_for_a_task_or_a_key(cli, mishaps, name):
+    refused = cli(mishaps, "show", name)
+    assert refused.status == 2
+    assert name in cli(mishaps, *find(refused.err, r"`contextgate (.+)`").split()).out
+
+
+def test_log_says_where_it_found_no_journal(cli, shop):
+    assert str(shop.root / ".git/contextgate/journal.db") in cli(shop, "log", "--kind", "run").err

@@ -176,3 +176,14 @@ def test_new_warns_of_a_rule_that_would_refuse_every_call(repo, cli):
     rule = ("--kind", "rule", "--tool", "refund", "--effect", "deny", "--when")
     assert "does not compile" in cli(repo, "new", "Broken", *rule, "args.amount >").err
     assert cli(repo, "new", "Sound", *rule, "args.amount > 5").err == ""
+
+
+def test_records_counts_the_links_that_bind(repo, cli):
+    records = {"records/a.md": record(paths="src"), "records/b.md": record(paths="src", status="proposed")}
+    repo.commit("Code", {"src/db.py": ""})
+    repo.commit("Records", records)
+    assert [row.split()[3:5] for row in cli(repo, "records").out.splitlines()] == [
+        ["LINKS", "BINDING"],
+        ["1", "1"],
+        ["1", "0"],
+    ]

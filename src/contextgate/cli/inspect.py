@@ -81,6 +81,7 @@ def log(
             [path] = from_root(journal.root, [path.strip()])
         filters = Filters(kind, task, run, outcome, path, record, since, until, after, tenant)
         rows, following, count, warning = list_entries(journal.of(tenant), filters, limit)
+        missing = journal.workspace.database.file if journal.workspace and not journal.exists else None
     if warning:
         warn(f"warning: {warning}")
     if json:
@@ -93,6 +94,11 @@ def log(
         )
     elif rows:
         print_table(("ID", "TIME", "KIND", "TASK", "OUTCOME", "SUMMARY"), map(_cells, rows))
+    elif missing:
+        warn(
+            f"Nothing is logged here: there is no journal at {missing}.\n"
+            "Run this in the agent's project, with its CONTEXTGATE_DATABASE_URL if it has one."
+        )
     elif filters == Filters():
         warn("Nothing is logged yet. Packets, verdicts and runs appear here: try `contextgate packet PATH`.")
     else:

@@ -1,6 +1,7 @@
 """Looks records up for the inspector, and tells a record's id from an entry's."""
 
 import re
+import shlex
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
@@ -11,6 +12,7 @@ from contextgate.inspector.filters import TypedPath, typed_path
 from contextgate.inspector.journal import PAGE, Journal
 from contextgate.journal.events import Item, Omission, Packet, Verdict
 from contextgate.journal.log import LogEntry
+from contextgate.journal.trails import Selection
 from contextgate.models import Link, Problem, Record
 from contextgate.packets.gathering import find_record
 from contextgate.records.listing import list_records
@@ -151,6 +153,7 @@ def look_up(journal: Journal, reference: str, base: str | None = None) -> LogEnt
     try:
         return find_record(journal.workspace, reference, base)
     except NotFound as no_record:
+        _refuse_task_or_key(journal, reference)
         if no_record.candidates or not may_be_logged:
             raise
     try:
@@ -162,3 +165,19 @@ def look_up(journal: Journal, reference: str, base: str | None = None) -> LogEnt
         f"{reference!r} is not a record, a commit or an entry of the log.",
         "Search for it with `contextgate find`.",
     )
+
+
+def _refuse_task_or_key(journal: Journal, name: str) -> None:
+    """Raise NotFound with the command to use instead, if the name is that of a task or of a ledger key."""
+    tenant = ["--tenant", journal.tenant] if journal.tenant else []
+    with suppress(JournalError):
+        if (
+            name.isprintable()
+            and name
+            and Selection(journal.database, journal.tenant, task_id=name).page(limit=1)
+        ):
+            command = shlex.join(["contextgate", "log", "--task", name, *tenant])
+            raise NotFound(f"`{name}` is a task.", f"List what it logged with `{command}`.")
+        if journal.action(name, journal.tenant):
+            command = shlex.join(["contextgate", "ledger", "show", name, *tenant])
+            raise NotFound(f"`{name}` is a key of the ledger.", f"Open it with `{command}`.")
