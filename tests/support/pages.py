@@ -64,7 +64,7 @@ def run_console(fence, where, ids):
         )
         if done.returncode > 1 and "error" not in expected:
             sys.exit(f"{where}: `{command}` exits {done.returncode}:\n{done.stdout}")
-        ids |= expect(expected, done.stdout, f"{where}: `{command}`")
+        ids.update(expect(expected, done.stdout, f"{where}: `{command}`"))
 
 
 def run(page):
