@@ -66,6 +66,33 @@ def test_it_names_the_fault_that_finds_a_mistake(project, mistake, named, not_na
     assert not_named not in str(raised.value)
 
 
+@pytest.mark.parametrize(
+    ("mistake", "suspect"),
+    [
+        ({"key": lambda order: f"pay:{uuid.uuid4()}"}, "a key that changes"),
+        ({"reconcile": Absent}, "a `reconcile` that misses"),
+        ({"reconcile": lambda: Landed()}, "a `reconcile` that sees"),
+        ({"timing": Timing(settle_s=5)}, "a `settle_s`"),
+    ],
+)
+def test_it_says_what_to_look_for(project, mistake, suspect):
+    with pytest.raises(AssertionError, match=f"Look for {suspect}"):
+        check(project, **mistake)
+
+
+def test_a_result_that_cannot_be_replayed_is_not_right(project):
+    paid = []
+
+    @project.action(key="pay:{order}", reconcile=lambda: Landed() if paid else Absent())
+    def pay(order: str) -> str:
+        paid.append(order)
+        return "Paid."
+
+    trials = check_faults(project, lambda: pay("A"), effects=lambda: len(paid), reset=paid.clear)
+    outcomes = {trial.fault: trial.outcome for trial in trials}
+    assert (outcomes["a lost reply"], outcomes["a lost request"]) == ("held", "right")
+
+
 def test_it_catches_a_key_that_two_effects_share(project):
     with pytest.raises(AssertionError, match="With no fault, an effect was lost: 1"):
         check(project, "AB", expected=2, key=lambda order: "pay", fingerprint=[])

@@ -18,7 +18,7 @@ from contextgate.actions.options import check_seconds
 from contextgate.actions.owners import ProcessLock
 from contextgate.actions.runners import OnLoop, Runner, run_blocking
 from contextgate.actions.waiting import waiting
-from contextgate.errors import InvalidInput
+from contextgate.errors import InvalidInput, ResultUnavailable
 from contextgate.journal.clock import Clock
 from contextgate.journal.database import Database
 from contextgate.journal.ledger_rows import Owner
@@ -46,6 +46,22 @@ _AT_EACH_STEP: tuple[Fault, ...] = (
     "a race",
 )
 _RETRIES = 4
+_SEES_TOO_MUCH = "a `reconcile` that sees an effect that is not there"
+_SEES_TOO_LITTLE = (
+    "a `reconcile` that misses the effect, or a wrong `not_applied_on` or `provider_deduplicates`"
+)
+_SUSPECTS: dict[Fault, str] = {
+    "no fault": "a call that fails, a wrong `effects` or `expected`, or a key that two effects share",
+    "a repeated call": "a key that changes between tries",
+    "a crash before the effect": _SEES_TOO_MUCH,
+    "a crash after the effect": _SEES_TOO_LITTLE,
+    "a lost request": _SEES_TOO_MUCH,
+    "a lost reply": _SEES_TOO_LITTLE,
+    "a late request": "a `settle_s` that is no longer than `late_s`",
+    "a race": "a key that differs between callers, or too short an `assume_dead_after_s`",
+}
+
+__tracebackhide__ = True  # pytest shows the user's test and the verdict, and not this module's code
 
 
 class FakeClock:
@@ -64,7 +80,8 @@ class FakeClock:
 class Trial:
     """One fault at one step, named by its key, and the effects that stood after the retries.
 
-    `held` means that nothing was doubled, but that the call ended by waiting for a person.
+    `held` means that nothing was doubled, but that the call ended by waiting for a person, or that its result
+    could not be replayed, as when `Landed` is given one of the wrong type.
     """
 
     fault: Fault
@@ -104,16 +121,8 @@ def check_faults(
 ) -> list[Trial]:
     """Make `call` under each fault at each of its steps, retry it as a queue would, and count the effects.
 
-    Raises AssertionError, naming each fault that doubled or lost one. Otherwise gives the trials.
-    The undos of a job are steps too. What a doubled or lost effect points to depends on the fault:
-
-    - No fault: a key that two effects share.
-    - A repeated call: a key that changes between tries.
-    - A crash before the effect, or a lost request: a `reconcile` that sees what is not there.
-    - A crash after the effect, or a lost reply: a `reconcile` that misses what is there, or a wrong
-      `not_applied_on` or `provider_deduplicates`.
-    - A late request: too short a `settle_s`.
-    - A race: a key that differs between callers, or too short an `assume_dead_after_s`.
+    Raises AssertionError, naming each fault that doubled or lost one, and what to look for. Otherwise gives
+    the trials. The undos of a job are steps too.
 
     It makes one fault at a time, around a whole action, and does not make your provider's reads lag. A crash
     is an exception, so `finally` blocks still run, but the journal keeps nothing from after it.
@@ -135,7 +144,7 @@ def check_faults(
     """
     with fake_journal(target) as clock:
         trials = _Trials(_ledger_of(target), clock, call, effects, reset, expected, late_s, is_async=False)
-        return run_blocking(trials.run())
+        return trials.require_sound(run_blocking(trials.run()))
 
 
 async def acheck_faults(
@@ -149,9 +158,8 @@ async def acheck_faults(
 ) -> list[Trial]:
     """`check_faults` on an event loop. Each function may be async."""
     with fake_journal(target) as clock:
-        return await _Trials(
-            _ledger_of(target), clock, call, effects, reset, expected, late_s, is_async=True
-        ).run()
+        trials = _Trials(_ledger_of(target), clock, call, effects, reset, expected, late_s, is_async=True)
+        return trials.require_sound(await trials.run())
 
 
 class _StoppedClock(Clock):
@@ -209,7 +217,6 @@ class _Trials:
         self._seen: list[Mapping[str, int]] = []  # the counts that a call with no fault passes through
         with closing(self._snapshot()) as self._empty:
             trials = [await self._trial("no fault")]
-            usual = self._usual_error
             if trials[0].outcome in ("right", "held"):
                 trials.append(await self._trial("a repeated call"))
                 for position, step in enumerate(self._steps):
@@ -218,9 +225,14 @@ class _Trials:
                     )
                     trials += [await self._trial(fault, position) for fault in faults]
         await self._ask(self.reset)
+        return trials
+
+    def require_sound(self, trials: list[Trial]) -> list[Trial]:
+        """Raise if an effect was doubled or lost. The first fault is the mildest, so it says the most."""
         if wrong := [trial for trial in trials if trial.outcome in ("doubled", "lost")]:
             lines = [f"Expected effects: {self.expected}.", *map(_describe, wrong)]
-            raise AssertionError("\n".join(lines)) from usual
+            hint = f"Look for {_SUSPECTS[wrong[0].fault]}."
+            raise AssertionError("\n".join([*lines, hint])) from self._usual_error
         return trials
 
     async def _trial(self, fault: Fault, position: int | None = None) -> Trial:
@@ -261,6 +273,7 @@ class _Trials:
 
     async def _attempt(self) -> Exception | None:
         """Make the call, and give what it raised. After a crash, the journal is as it was at that moment."""
+        self._lacks_result = False
         try:
             await self._ask(self.call)
         except _NeedsLoop:
@@ -268,6 +281,7 @@ class _Trials:
         except BaseException as error:
             if not (self._at_crash or isinstance(error, Exception)):
                 raise
+            self._lacks_result = isinstance(error, ResultUnavailable)
             return error if isinstance(error, Exception) else RuntimeError("It crashed.")
         finally:
             if self._at_crash:
@@ -326,7 +340,7 @@ class _Trials:
 
     def _judge(self, counts: Counts) -> Literal["right", "held", "doubled", "lost"]:
         """Compare with what is expected or, if the call waits for a person, with any point on the way."""
-        found, is_held = _by_name(counts), bool(waiting(self.ledger))
+        found, is_held = _by_name(counts), self._lacks_result or bool(waiting(self.ledger))
         names = {name for each in (found, *self._seen) for name in each}
         wanted = self.expected if isinstance(self.expected, Mapping) else dict.fromkeys(names, self.expected)
         allowed = [wanted, *(self._seen if is_held and self._fault != "no fault" else self._seen[:is_held])]

@@ -25,6 +25,12 @@ def test_an_exception_gives_its_cause_and_place():
     assert re.fullmatch(f"KeyError: 'id'{place}\nRuntimeError: no order{place}", compact_error(printed))
 
 
+def test_a_cause_in_the_same_words_is_said_once():
+    outer, inner = OSError("cut"), OSError("cut")
+    outer.__cause__, inner.__cause__ = inner, ValueError("why")
+    assert compact_error(outer) == "OSError: cut\ncaused by ValueError: why"
+
+
 def test_groups_open_and_cycles_end():
     first, second = ValueError("a"), OSError("b")
     first.__cause__, second.__cause__ = second, first

@@ -65,6 +65,30 @@ def test_a_lost_reply_is_in_doubt_until_reconciled(shop, call):
     assert shop.timeline(run, "call")[0].outcome == "in_doubt"
 
 
+@pytest.mark.parametrize("options", [{}, {"reconcile": Absent}, {"provider_deduplicates": True}])
+def test_the_model_is_told_to_call_again_only_if_that_can_settle_it(shop, call, options):
+    @shop.project.action(key="send:{to}", **options)
+    def send(to: str) -> str:
+        raise ConnectionError("reset")
+
+    assert ("same call again" in call(shop.project.run("T"), "send", {"to": "a"}).text) == bool(options)
+
+
+@pytest.mark.parametrize("postcondition", [None, lambda to: True])
+@pytest.mark.parametrize("recovers", [False, True])
+def test_a_landed_result_of_the_wrong_type_still_settles_the_key(shop, call, postcondition, recovers):
+    @shop.project.action(key="send:{to}", reconcile=lambda: Landed(), postcondition=postcondition)
+    def send(to: str) -> str:
+        raise ConnectionError("reset")
+
+    with shop.project.run("T") as run:
+        call(run, "send", {"to": "a"})
+        if recovers:
+            assert [each.state for each in shop.project.recover()] == ["done"]
+        assert call(run, "send", {"to": "a"}).error.code == "result_unavailable"
+    assert shop.project.ledger.seen("send:a")
+
+
 def test_a_refusal_inside_an_action_does_not_pass_for_the_actions_own(shop, call):
     @shop.project.action(key="close:{order_id}", timing=QUICK)
     def close(order_id: str):

@@ -62,7 +62,14 @@ def _describe(error: BaseException) -> str:
         if (cause := current.__cause__ if hidden else current.__context__) is not None:
             behind.append(cause)
         related += [other for other in behind if other not in related][: _MOST_ERRORS - len(related)]
-    return "\ncaused by ".join(_headline(each) + _place(each) for each in related)
+    # HTTP clients raise their transport's error again, under the same name and with the same words.
+    echoes = [each.__cause__ for each in related if _echoes_its_cause(each)]
+    said = [each for each in related if each is error or each not in echoes]
+    return "\ncaused by ".join(_headline(each) + _place(each) for each in said)
+
+
+def _echoes_its_cause(error: BaseException) -> bool:
+    return error.__cause__ is not None and _headline(error) == _headline(error.__cause__)
 
 
 def _headline(error: BaseException) -> str:

@@ -97,7 +97,7 @@ def _call(toolbox: Toolbox, tool: ToolSpec, row: Row, named: Values) -> Call:
     return Call(
         lambda: None,
         precondition=lambda: False,
-        postcondition=lambda result: ask("postcondition", result=result),
+        postcondition=tool.postcondition(ask),
         reconcile=partial(ask, "reconcile") if "reconcile" in tool.checks else None,
         idempotency_key=row.key,
         ledger=toolbox.workspace.ledger,

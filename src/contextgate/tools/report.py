@@ -88,6 +88,9 @@ class Report:
         text = compact_error(error)
         if outcome == "in_doubt" and not isinstance(error, _IN_DOUBT):
             text = f"error[outcome_unknown]: {text}\nIt may have taken effect: do not try it any other way."
+            action = self._call.tool and self._call.tool.action
+            if action and (action.reconcile or action.provider_deduplicates):
+                text += " Make the same call again to find out."
         elif not isinstance(error, ContextGateError):
             text = f"error[tool_error]: {text}"
         if self._call.is_dry:

@@ -154,6 +154,16 @@ class ToolSpec:
         templates = (each for each in (self.resource, self.key) if each)
         return {*(name for each in templates for name in each.names), *map(_root, self._bound)}
 
+    def postcondition(self, ask: Check) -> Check:
+        """The ledger's postcondition, given `ask(role, **more)`, which makes one of this tool's checks.
+
+        It takes the result only if the check does, so that one which cannot be restored holds up no other.
+        """
+        check = self.checks.get("postcondition")
+        if check is None or (isinstance(check, ByName) and "result" not in check.names):
+            return lambda: ask("postcondition")
+        return lambda result: ask("postcondition", result=result)
+
     def bound(self, injected: Values) -> dict[str, Any]:
         """The injected values that `fingerprint` names. A replay and an approval must match them."""
         try:

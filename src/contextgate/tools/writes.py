@@ -86,7 +86,7 @@ async def write(
         lock=lock,
         returns=tool.signature.returns,
         precondition=lambda: ask("precondition"),
-        postcondition=lambda result: ask("postcondition", result=result),
+        postcondition=tool.postcondition(ask),
         reconcile=partial(ask, "reconcile") if "reconcile" in tool.checks else None,
         guard=lambda: runner.hand_over(_just_before(runner, call, prepared, moved)),
         task_id=run and run.task_id,
