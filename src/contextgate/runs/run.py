@@ -141,7 +141,10 @@ class Run:
         return isinstance(tool, str) and self._core.permit.has_tool(tool)
 
     def turn(self) -> "Turn":
-        """A block for one exchange with the model. It raises LimitExceeded once the run may not go on."""
+        """A block for one exchange with the model. It raises LimitExceeded once the run may not go on.
+
+        It gives an exit stack, which is closed when the turn ends. A run has one turn at a time.
+        """
         return Turn(self._core)
 
     def call(
@@ -173,7 +176,7 @@ class Run:
         inject: Mapping[str, Any] | None = None,
         call_id: str | None = None,
     ) -> Reply:
-        """Like `call`, for async tools too. Sync tools run in a thread."""
+        """Like `call`, for async tools too. Each call of a sync tool has a thread of its own."""
         return await execute(OnLoop(), self._call(name, arguments, dry_run, inject, call_id))
 
     def handoff(
