@@ -22,9 +22,11 @@ def test_start_up_loads_nothing_heavy(code):
     assert not loaded_by(code) & HEAVY
 
 
-def test_a_packet_on_a_current_journal_does_not_load_alembic(repo):
-    code = f"import contextgate; contextgate.Project({str(repo.root)!r}).packet('T')"
-    assert ["alembic" in loaded_by(code) for _ in range(2)] == [True, False]
+def test_a_first_packet_loads_nothing_heavy(repo):
+    repo.commit("Start", {"a.py": "x = 1\n", "docs/adr/0001-x.md": "# X\n\nSee `a.py`."})
+    repo.revert(repo.commit("More", {"a.py": "x = 2\n"}))
+    code = f"import contextgate; assert contextgate.Project({str(repo.root)!r}).packet('T', ['a.py']).items"
+    assert not loaded_by(code) & HEAVY
 
 
 @pytest.mark.parametrize("command", COMMANDS)

@@ -7,7 +7,7 @@ import re
 import typing
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from types import UnionType
 from typing import Any, Literal
@@ -162,7 +162,7 @@ class Config(_Section):
     roles: dict[str, Role] = field(default_factory=dict)
     tools: dict[str, ToolTable] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def digest(self) -> str:
         """Tells two configurations apart in the journal, whatever their layout and comments."""
         return hashlib.sha256(json.dumps(dataclasses.asdict(self), sort_keys=True).encode()).hexdigest()[:12]

@@ -139,6 +139,7 @@ def is_code(path: str) -> bool:
     return not is_prose(path) or is_manifest(path)
 
 
+@lru_cache(maxsize=16_384)
 def is_test(path: str) -> bool:
     return bool(_TEST.search(path))
 

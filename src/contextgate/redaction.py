@@ -10,6 +10,8 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from contextgate.memo import Memo
+
 REDACTED = "[redacted]"
 
 Span = tuple[int, int]
@@ -76,16 +78,24 @@ _EXPRESSION = re.compile(r"[&*]?[A-Za-z_$][\w.:?]{0,200}(?:[(\[]|<[A-Z])|[(\[{]|
 _WORDS = re.compile(r"[A-Za-z_.-]+")
 _LINE_END = re.compile(r"[ \t]{0,40}(?:[\r\n]|\\n|\Z)")
 _KEYWORDS = {"none", "null", "true", "false", "undefined", "string", "bytes", "include", "same-origin"}
-_LONE_WORD = re.compile(r"[a-z_]{0,11}")
 _NAME_PARTS = ("pass", "secret", "card", "cv", "key", "token", "authorization", "credential", "cookie")
+_STATE_MARK = 'kind="state"'
+_TELLING = {*_NAME_PARTS, _STATE_MARK, *(word for words, _ in _SHAPES for word in words)}
+_NAMED_ELSEWHERE = ("value", "content")  # see `_name_of`
 _SHORTEST = 4
+
+_words_in = Memo(lambda line: tuple(filter(_lowered(line).__contains__, _TELLING)))
+# A key that holds no secret, and says nothing of its value. Every secret name has a telling word.
+_is_ordinary = Memo(lambda key: key.isascii() and not _words_in[key] and key not in _NAMED_ELSEWHERE)
 
 
 def redact_text(text: str) -> str:
-    if _LONE_WORD.fullmatch(text):  # most keys and many values; no shape is one
+    # No word has a line end in it, and most lines have been seen before.
+    words = set().union(*map(_words_in.__getitem__, text.split("\n"))) if "\n" in text else _words_in[text]
+    if not words:
         return text
     pieces, done = [], 0
-    for start, end in sorted(_spans(text)):
+    for start, end in sorted(_spans(text, set(words))):
         if start >= done:
             pieces += [text[done:start], REDACTED]
         done = max(done, end)
@@ -96,11 +106,16 @@ def redact(value: Any) -> Any:
     """Copy a JSON-like value without the secrets in its text or under its secret-sounding names."""
     if isinstance(value, str):
         return redact_text(value)
+    if value is None or isinstance(value, int):
+        return value
     if isinstance(value, Mapping):
-        return {
-            _hidden_key(key, position): _hidden(item, _name_of(key, value))
-            for position, (key, item) in enumerate(value.items(), 1)
-        }
+        kept: dict[object, Any] = {}
+        for position, (key, item) in enumerate(value.items(), 1):
+            if isinstance(key, str) and _is_ordinary[key]:
+                kept[key] = redact(item)
+            else:
+                kept[_hidden_key(key, position)] = _hidden(item, _name_of(key, value))
+        return kept
     if isinstance(value, list | tuple):
         flags = (item if isinstance(item, str) and item.startswith("--") else "" for item in ("", *value))
         return [_hidden(item, flag) for item, flag in zip(value, flags, strict=False)]
@@ -128,18 +143,20 @@ def _is_secret_name(name: object) -> bool:
     return isinstance(name, str) and bool(_SECRET_NAME.search(name[-20:].lower()))
 
 
-def _spans(text: str) -> Iterator[Span]:
-    lowered = text.encode("ascii", "replace").lower().decode()  # unlike `str.lower`, it keeps every offset
+def _lowered(text: str) -> str:
+    return text.encode("ascii", "replace").lower().decode()  # unlike `str.lower`, it keeps every offset
+
+
+def _spans(text: str, present: set[str]) -> Iterator[Span]:
+    """`present` are the telling words that the text has."""
     for words, shape in _SHAPES:
-        for word in words:
-            if word in lowered:
-                yield from (found.span(1) for found in shape.finditer(text))
-                break
-    for state in _STATE.finditer(text):
+        if not present.isdisjoint(words):
+            yield from (found.span(1) for found in shape.finditer(text))
+    for state in _STATE.finditer(text) if _STATE_MARK in present else ():
         if _is_secret_name(state[1]) and state[2].strip() not in _KEYWORDS:
             yield state.start(2), state.start(2) + len(state[2].removesuffix("\n"))
-    if any(map(lowered.__contains__, _NAME_PARTS)):
-        yield from _assigned(text, lowered)
+    if not present.isdisjoint(_NAME_PARTS):
+        yield from _assigned(text, _lowered(text))
 
 
 def _assigned(text: str, lowered: str) -> Iterator[Span]:

@@ -10,7 +10,7 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 MAX_QUERY = 4000  # characters that are read
 MAX_TERMS = 60
@@ -96,8 +96,12 @@ class Corpus:
         is_visible: Callable[[int], object],
         total: int,
         owner: str = "",
+        known: dict[str, list[Any]] | None = None,
     ) -> dict[int, Hit]:
-        """Every visible text that holds one of the weighted words. `total` counts the visible texts."""
+        """Every visible text that holds one of the weighted words. `total` counts the visible texts.
+
+        `known` keeps what was read for each stem, for an asker who goes on seeing the same texts.
+        """
         query = f"""
             SELECT doc, count, length FROM {self._name}_lengths JOIN (
                 SELECT doc, sum(CASE col WHEN 'title' THEN {TITLE_WEIGHT} ELSE 1 END) AS count
@@ -105,10 +109,13 @@ class Corpus:
             UNION ALL
             SELECT doc, count, length FROM {self._name}_owned JOIN {self._name}_lengths USING (doc)
             WHERE owner = :owner AND term = :term"""
-        postings = {
-            word: [row for row in db.execute(query, {"term": stem, "owner": owner}) if is_visible(row[0])]
-            for stem, word in _stems(db, words).items()
-        }
+        known, postings = {} if known is None else known, {}
+        for stem, word in _stems(db, words).items():
+            if stem not in known:
+                known[stem] = [
+                    row for row in db.execute(query, {"term": stem, "owner": owner}) if is_visible(row[0])
+                ]
+            postings[word] = known[stem]
         scores: dict[int, float] = defaultdict(float)
         held, stressing = defaultdict(list), set()
         for word, rows in sorted(postings.items(), key=lambda pair: (len(pair[1]), pair[0])):

@@ -1,8 +1,9 @@
 """An offline token estimate that errs high."""
 
 import re
-from array import array
 from collections.abc import Callable
+
+from contextgate.memo import Memo
 
 TokenCounter = Callable[[str], int]
 
@@ -17,6 +18,7 @@ _PIECE = re.compile(
     """,
     re.VERBOSE,
 )
+_BEFORE_A_PIECE = re.compile(r"\n(?=\S)")  # no piece runs past such a line end, so the counts add up
 # Keys, hashes and base64 split into far shorter tokens than words do.
 _OPAQUE = re.compile(b"x" * 24 + b"+")  # over text in which each of their characters is an x
 _AS_X = bytes(ord("x" if re.match(r"[A-Za-z0-9+/]", chr(code)) else " ") for code in range(256))
@@ -36,20 +38,33 @@ _SPELLINGS = {
 _GROUPS = ("?", " .,\n", "kjz", *"aefhilnorstuy")
 _AS_GROUP = bytes(max(n * (chr(code) in group) for n, group in enumerate(_GROUPS)) for code in range(256))
 _PAIRS = [first[0] + second[0] for first in _GROUPS for second in _GROUPS]
-_AS_WEIGHT = array("b", [_SPELLINGS.get(pair, 0) + _SPELLINGS.get(pair[1], 0) for pair in _PAIRS]).tobytes()
-_WEIGHTLESS = bytes(pair for pair in range(256) if not _AS_WEIGHT[pair])
+_BIAS = 128  # so that a weight below zero fits in a byte
+_AS_WEIGHT = bytes(_BIAS + _SPELLINGS.get(pair, 0) + _SPELLINGS.get(pair[1], 0) for pair in _PAIRS)
+_WEIGHTLESS = bytes(pair for pair in range(256) if _AS_WEIGHT[pair] == _BIAS)
 _STRETCH = 600  # characters that are weighed together, so that English elsewhere takes nothing off
 
 
 def estimate_tokens(text: str) -> int:
     """Count word-like pieces and those that other languages' words split into, and add a tenth."""
-    plain = text.encode("ascii", "replace")
-    pieces = _PIECE.subn("", text)[1] + _splits(plain)
-    if b"x" * 24 in (marked := plain.translate(_AS_X)):
-        pieces += sum(map(len, _OPAQUE.findall(marked))) // 6
-    if not text.isascii():
-        pieces += 2 * len(_RARE.findall(text))
+    return _estimates[text]
+
+
+def _estimate(text: str) -> int:
+    *lines, last = _BEFORE_A_PIECE.split(text)
+    pieces, opaque = map(sum, zip(*map(_in_line.__getitem__, lines), _counts(last), strict=True))
+    pieces += opaque // 6 + _splits(text.encode("ascii", "replace"))
     return -(-pieces * 11 // 10)
+
+
+def _counts(text: str) -> tuple[int, int]:
+    """Its pieces, and the characters of its keys and hashes."""
+    pieces = _PIECE.subn("", text)[1] + (0 if text.isascii() else 2 * len(_RARE.findall(text)))
+    marked = text.encode("ascii", "replace").translate(_AS_X)
+    return pieces, sum(map(len, _OPAQUE.findall(marked))) if b"x" * 24 in marked else 0
+
+
+_estimates = Memo(_estimate)
+_in_line = Memo(lambda line: _counts(line + "\n"))
 
 
 def _splits(plain: bytes) -> int:
@@ -60,5 +75,5 @@ def _splits(plain: bytes) -> int:
     tenths = 0
     for start in range(0, len(pairs), _STRETCH):
         weights = pairs[start : start + _STRETCH].translate(_AS_WEIGHT, _WEIGHTLESS)
-        tenths += max(0, sum(array("b", weights)))
+        tenths += max(0, sum(weights) - _BIAS * len(weights))
     return tenths // 10

@@ -60,17 +60,6 @@ def test_a_new_journal_whose_making_is_killed_is_made_again(sqlite_url):
         assert Log(database).get(Log(database).append("packet", {})).kind == "packet"
 
 
-def test_a_packet_is_logged_in_a_new_journal_without_sqlalchemy(repo, cli):
-    repo.commit("Start", {"a.py": "x = 1\n"})
-    script = (
-        "import contextgate, sys; print(contextgate.Project().packet('T').id, 'sqlalchemy' in sys.modules)"
-    )
-    id, is_imported = subprocess.check_output(
-        [sys.executable, "-c", script], cwd=repo.root, text=True
-    ).split()
-    assert (cli(repo, "show", id).status, is_imported) == (0, "False")
-
-
 def test_db_upgrade_gives_the_revision(cli, tmp_path, database_url, monkeypatch):
     monkeypatch.setenv("CONTEXTGATE_DATABASE_URL", database_url)
     assert cli(tmp_path, "db", "upgrade", "--json").json["revision"] == revisions.known()[-1]

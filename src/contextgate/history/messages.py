@@ -2,6 +2,7 @@
 
 import re
 from enum import IntEnum
+from functools import lru_cache
 
 MAX_MESSAGE = 10_000  # characters that are read
 CUT = "[…]"
@@ -66,6 +67,7 @@ def prose(body: str) -> list[str]:
     return kept
 
 
+@lru_cache(maxsize=4096)  # each packet asks for those of all the commits of its files
 def reason(message: str, limit: int = MAX_MESSAGE) -> str:
     """The prose of the body, in about `limit` characters. Every cut is marked.
 

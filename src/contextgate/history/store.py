@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from operator import attrgetter
 from typing import NamedTuple, TypeVar
 
 from contextgate.cache import Cache
@@ -25,6 +26,8 @@ from contextgate.history.tables import (
 T = TypeVar("T")
 
 MAX_LOOKS = 60  # for the moves of single paths
+# Kept in memory: so many commits, and the touches of so many paths that have at most so many.
+MAX_COMMITS, MAX_PATHS, MAX_TOUCHES = 10_000, 500, 500
 
 # What comes of damage inside a row, which SQLite cannot see.
 _NONSENSE = (TypeError, ValueError, AttributeError, IndexError, OverflowError, zlib.error)
@@ -42,6 +45,9 @@ class Commit:
     sort: Sort
     files: tuple[str, ...]
     added: tuple[str, ...]
+
+    def __hash__(self) -> int:
+        return hash(self.sha)
 
     @property
     def id(self) -> str:
@@ -79,14 +85,19 @@ class Store:
         # Row numbers mean nothing in another file, so the reach is kept with its connection.
         self._reach: tuple[sqlite3.Connection, bytes] | None = None
         self.former_names: dict[str, dict[str, MoveRow]] = {}  # those that have been traced
+        self._recent_commits: dict[str, Commit] = {}
+        self._recent_touches: dict[str, list[TouchRow]] = {}
         self._looks = 0
         self._all_examined: sqlite3.Connection | None = None
 
     def commits(self, shas: Iterable[str]) -> list[Commit]:
-        listed = json.dumps(list(shas))
-        return self._commits(
-            "WHERE clone_key = ? AND sha IN (SELECT value FROM json_each(?))", self.clone_key, listed
-        )
+        found = {sha: self._recent_commits.get(sha) for sha in shas}
+        if unread := [sha for sha, commit in found.items() if commit is None]:
+            condition = "WHERE clone_key = ? AND sha IN (SELECT value FROM json_each(?))"
+            read = {one.sha: one for one in self._commits(condition, self.clone_key, json.dumps(unread))}
+            _remember(self._recent_commits, read, MAX_COMMITS)
+            found |= read
+        return sorted(filter(None, found.values()), key=attrgetter("position", "sha"))
 
     def commits_of(self, choose: Callable[[], Sequence[TouchRow]]) -> list[tuple[TouchRow, Commit]]:
         """Some touches, each with its commit. If damage has lost one, they are chosen again."""
@@ -95,6 +106,7 @@ class Store:
             touches = choose()
             commits = {commit.sha: commit for commit in self.commits(touch.sha for touch in touches)}
             if any(touch.sha not in commits for touch in touches):
+                self._recent_touches.clear()
                 raise sqlite3.DatabaseError("index.db has lost commits")
             return [(touch, commits[touch.sha]) for touch in touches]
 
@@ -112,7 +124,11 @@ class Store:
         return self._commits("")
 
     def touches(self, path: str) -> list[TouchRow]:
-        return self._rows(_touch, "position, sha, path, status, sort", *_about(TOUCHES, "path", path))
+        if (found := self._recent_touches.get(path)) is None:
+            found = self._rows(_touch, "position, sha, path, status, sort", *_about(TOUCHES, "path", path))
+            if len(found) <= MAX_TOUCHES:
+                _remember(self._recent_touches, {path: found}, MAX_PATHS)
+        return list(found)
 
     def notable_touches(self) -> list[TouchRow]:
         """Those of every commit that is not routine."""
@@ -197,6 +213,13 @@ class Store:
         if self._reach is None or self._reach[0] is not db:
             self._reach = db, reach_of(db, self.clone_key, self.tip, read)
         return self._reach[1]
+
+
+def _remember(recent: dict[str, T], more: dict[str, T], most: int) -> None:
+    if len(recent) + len(more) > most:
+        recent.clear()
+    if len(more) <= most:
+        recent.update(more)
 
 
 def _about(table: str, column: str, path: str) -> tuple[str, str, str]:

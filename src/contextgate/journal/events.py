@@ -10,25 +10,18 @@ from functools import cache
 from typing import Annotated, Any, ClassVar, Self, TypeVar, cast, dataclass_transform
 
 from contextgate.errors import InvalidInput
+from contextgate.validation import Within
 
 T = TypeVar("T")
 
-
-class _Within:
-    """A reader's bounds on a value. Writers check nothing, so they need not import pydantic."""
-
-    def __init__(self, **bounds: Any) -> None:
-        self._bounds = bounds
-
-    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
-        return handler(source) | self._bounds
+_PLAIN = {str, int, bool, type(None)}
 
 
-Count = Annotated[int, _Within(ge=0, lt=2**63, strict=True)]
-Amount = Annotated[float, _Within(ge=0, lt=1e30, strict=True)]
+Count = Annotated[int, Within(ge=0, lt=2**63, strict=True)]
+Amount = Annotated[float, Within(ge=0, lt=1e30, strict=True)]
 Time = Annotated[
     datetime,
-    _Within(
+    Within(
         strict=False,
         tz_constraint="aware",
         gt=datetime(1, 1, 3, tzinfo=UTC),
@@ -47,8 +40,12 @@ class Shape:
     @classmethod
     def of(cls, source: object, **given: Any) -> Self:
         """Copy the fields that are not given from an object that has them by the same names."""
-        names = (each.name for each in fields(cls) if each.name not in given)  # type: ignore[arg-type]
-        return cls(**{name: getattr(source, name) for name in names}, **given)
+        return cls(**{name: getattr(source, name) for name in _names(cls) if name not in given}, **given)
+
+
+@cache
+def _names(shape: Any) -> list[str]:
+    return [each.name for each in fields(shape)]
 
 
 class Event(Shape):
@@ -100,7 +97,7 @@ class Packet(Provenance):
     kind = "packet"
     id: str = ""
     task_id: str = ""
-    token_budget: Annotated[Count, _Within(gt=0)]
+    token_budget: Annotated[Count, Within(gt=0)]
     tokens: Count
     text: str
     items: list[Item]
@@ -328,7 +325,7 @@ KINDS: dict[str, type[Event]] = {
 def document(value: Any) -> Any:
     """A shape as JSON data. What it holds of the user's own must be JSON data already."""
     if isinstance(value, Shape):
-        return {name: document(item) for name, item in vars(value).items()}
+        return {name: item if type(item) in _PLAIN else document(item) for name, item in vars(value).items()}
     if isinstance(value, list) and value and isinstance(value[0], Shape):
         return [document(item) for item in value]
     return value.isoformat() if isinstance(value, datetime) else value

@@ -1,7 +1,6 @@
 """Decides how much of each item fits. The budget bounds the whole rendered text."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cache
 from itertools import accumulate
 from typing import NamedTuple
@@ -10,6 +9,7 @@ from contextgate.errors import BudgetExceeded
 from contextgate.packets.items import ContextItem, Omission
 from contextgate.packets.render import position, render, render_item, render_pointer
 from contextgate.tokens import TokenCounter
+from contextgate.validation import altered, unchecked
 
 MAX_POINTERS = 20
 
@@ -65,7 +65,7 @@ class _Planner:
     def least_cost(self) -> int:
         """About what the frame and the required summaries take."""
         required = [item for item in self._shortest if item.required]
-        frame = render(required, [Omission("", "", "note", cause="budget")], show=lambda item: "")
+        frame = render(required, [unchecked(Omission, "", "", "note", cause="budget")], show=lambda item: "")
         return self._count(frame) + sum(map(self._cost, required))
 
     def spend(self, room: int) -> Fit:
@@ -86,13 +86,15 @@ class _Planner:
             else:
                 reason = f"over budget: it needs {cost} tokens, and {max(room, 0)} were left"
                 cut.append(
-                    Omission(short.source, reason, short.kind, short.title, cause="budget", tokens=cost)
+                    unchecked(
+                        Omission, short.source, reason, short.kind, short.title, cause="budget", tokens=cost
+                    )
                 )
 
-        cut += [replace(earlier, pointer=False) for earlier in self._omitted]
+        cut += [altered(earlier, pointer=False) for earlier in self._omitted]
         for index in [index for index, omission in enumerate(cut) if _is_named(omission)][:MAX_POINTERS]:
             if afford(self._count(render_pointer(cut[index]))):
-                cut[index] = replace(cut[index], pointer=True)
+                cut[index] = altered(cut[index], pointer=True)
 
         chosen = [full if afford(self._cost(full) - self._cost(short)) else short for short, full in taken]
         return self._measure(chosen, cut)
@@ -102,7 +104,7 @@ class _Planner:
 
     def _measure(self, items: Sequence[ContextItem], omitted: list[Omission]) -> Fit:
         text = render(items, omitted, show=self._show)
-        priced = [replace(item, tokens=self._cost(item)) for item in sorted(items, key=position)]
+        priced = [altered(item, tokens=self._cost(item)) for item in sorted(items, key=position)]
         return Fit(priced, omitted, text, self._count(text))
 
 
@@ -114,5 +116,5 @@ def _is_named(omission: Omission) -> bool:
 def _shortest(item: ContextItem) -> ContextItem:
     # Marking an item as a summary takes room too, so one that saves only a few characters is no help.
     if item.form == "full" and item.summary and len(item.summary) + 40 < len(item.content):
-        return replace(item, content=item.summary, form="summary")
+        return altered(item, content=item.summary, form="summary")
     return item

@@ -15,6 +15,7 @@ from contextgate.packets.selection import record_item
 from contextgate.packets.state import Reading, read_state, state_text
 from contextgate.search import MAX_QUERY
 from contextgate.text import one_line, some
+from contextgate.validation import unchecked
 from contextgate.workspace import Workspace, logger
 
 
@@ -36,7 +37,8 @@ def build_packet(
         config = workspace.config if request.at is None else found.index.config
         readings = read_state(state)
         live, unread = _state_items(readings)
-        packet = ContextPacket(
+        packet = unchecked(
+            ContextPacket,
             task_id,
             [*found.items, *own, *live],
             token_budget or config.packet.token_budget,

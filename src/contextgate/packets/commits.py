@@ -12,6 +12,7 @@ from contextgate.packets.items import ContextItem
 from contextgate.paths import is_code, is_test
 from contextgate.ranking import COMMITS, Ranked
 from contextgate.text import one_line, some
+from contextgate.validation import unchecked
 
 FULL_REASON = 900  # characters
 BRIEF_REASON = 200
@@ -61,7 +62,8 @@ def _item(commit: Commit, one: Ranked, lines: str, revert: Commit | None, now: d
         changed,
         f"Tests: {some(tests, 2)}" if tests else "",
     )
-    return ContextItem(
+    return unchecked(
+        ContextItem,
         "history",
         commit.id,
         full if is_full else brief,

@@ -1,10 +1,10 @@
 """What goes into a packet, and what is said of whatever does not."""
 
-from dataclasses import KW_ONLY, field
-from typing import Literal
+from dataclasses import KW_ONLY, dataclass, field
+from datetime import datetime
+from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import AwareDatetime
-from pydantic.dataclasses import dataclass
+from contextgate.validation import Within, validated
 
 # In the order of a packet: what changes least comes first, so that a provider's prompt cache holds.
 ItemKind = Literal["rule", "skill", "note", "decision", "incident", "history", "document", "code", "state"]
@@ -12,7 +12,8 @@ ItemKind = Literal["rule", "skill", "note", "decision", "incident", "history", "
 CALLERS_KINDS = ("document", "code", "state")
 
 
-@dataclass(frozen=True, config={"extra": "forbid"})
+@validated
+@dataclass(frozen=True)
 class ContextItem:
     """One piece of context: what it is, where it came from, when it was read and why it is here.
 
@@ -21,10 +22,12 @@ class ContextItem:
     In a built packet, `form` says which of these `content` holds, and `tokens` what the item cost.
     """
 
+    __pydantic_config__: ClassVar[Any] = {"extra": "forbid"}
+
     kind: ItemKind
     source: str
     content: str
-    fetched_at: AwareDatetime
+    fetched_at: Annotated[datetime, Within(tz_constraint="aware")]
     reason: str
     _: KW_ONLY
     summary: str | None = field(default=None, repr=False)
@@ -36,12 +39,15 @@ class ContextItem:
     tokens: int = field(default=0, compare=False)
 
 
+@validated
 @dataclass(frozen=True)
 class Omission:
     """A candidate whose content was not delivered. With `pointer`, one line of the packet still names it.
 
     `reason` is for people and `cause` for programs. If the budget cut it, `tokens` is what it needed.
     """
+
+    __pydantic_config__: ClassVar[Any] = {"extra": "ignore"}
 
     source: str
     reason: str

@@ -1,21 +1,21 @@
 """The packet: items fitted to a budget."""
 
 import secrets
-from dataclasses import KW_ONLY, field
+from dataclasses import KW_ONLY, dataclass, field
 from datetime import UTC, datetime
-from typing import Annotated, Any
-
-from pydantic import Field, PositiveInt
-from pydantic.dataclasses import dataclass
-from pydantic.json_schema import SkipJsonSchema
+from typing import Annotated, Any, ClassVar
 
 from contextgate.config import DEFAULT_TOKEN_BUDGET
 from contextgate.packets.budget import Fit, fit
 from contextgate.packets.items import ContextItem, Omission
 from contextgate.tokens import TokenCounter, estimate_tokens
+from contextgate.validation import NotInJsonSchema, Within, validated
+
+_NOT_DUMPED = {"exclude": True}
 
 
-@dataclass(config={"extra": "forbid"})
+@validated
+@dataclass
 class ContextPacket:
     """Context for one task. Once it is built, `items` holds what fits and `omitted` the rest, with why.
 
@@ -23,15 +23,17 @@ class ContextPacket:
     of the required items do not fit.
     """
 
+    __pydantic_config__: ClassVar[Any] = {"extra": "forbid"}
+
     task_id: str
     items: list[ContextItem] = field(default_factory=list)
-    token_budget: PositiveInt = DEFAULT_TOKEN_BUDGET
+    token_budget: Annotated[int, Within(gt=0)] = DEFAULT_TOKEN_BUDGET
     _: KW_ONLY
     omitted: list[Omission] = field(default_factory=list)
     id: str = field(default_factory=lambda: secrets.token_hex(8), compare=False)
-    state: Annotated[dict[str, Any], Field(exclude=True)] = field(default_factory=dict, repr=False)
-    count_tokens: Annotated[SkipJsonSchema[TokenCounter], Field(exclude=True)] = field(
-        default=estimate_tokens, repr=False, compare=False
+    state: dict[str, Any] = field(default_factory=dict, repr=False, metadata=_NOT_DUMPED)
+    count_tokens: Annotated[TokenCounter, NotInJsonSchema()] = field(
+        default=estimate_tokens, repr=False, compare=False, metadata=_NOT_DUMPED
     )
 
     def __post_init__(self) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC
 from typing import get_args
 
+from contextgate.memo import Memo
 from contextgate.packets.items import ContextItem, ItemKind, Omission
 from contextgate.text import one_line, printable
 
@@ -57,7 +58,7 @@ def render_item(item: ContextItem) -> str:
         return pointer(item.kind, item.source, item.content)
     if _is_one_line(item):
         return _quote(f"{item.source} {item.content}\n")
-    read_at = item.fetched_at.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    read_at = f"{item.fetched_at.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}" if item.kind == "state" else None
     attributes = _attributes(
         [
             ("kind", item.kind),
@@ -65,7 +66,7 @@ def render_item(item: ContextItem) -> str:
             ("receipt", None if item.kind == "history" else item.receipt),
             ("required", "true" if item.required else None),
             ("form", "summary" if item.form == "summary" else None),
-            ("fetched_at", read_at if item.kind == "state" else None),
+            ("fetched_at", read_at),
             ("reason", item.reason),
         ]
     )
@@ -94,4 +95,7 @@ def _attributes(pairs: Iterable[tuple[str, str | None]]) -> str:
 
 
 def _quote(text: str) -> str:
-    return _LIKE_A_TAG.sub("&lt;", printable(text))
+    return _quoted[text]
+
+
+_quoted = Memo(lambda text: _LIKE_A_TAG.sub("&lt;", printable(text)))

@@ -1,13 +1,13 @@
 """Turns what binds and what was ranked into the items of a packet. Whatever is weak stays out."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from datetime import datetime
 
 from contextgate.models import Link, Record, receipt_for
 from contextgate.packets.items import ContextItem, Omission
 from contextgate.ranking import RECORDS, Ranked
 from contextgate.text import one_line
+from contextgate.validation import altered, unchecked
 
 MAX_WHOLE_CHARACTERS = 2000  # a longer record comes as its summary, unless it binds and is central
 BRIEF_CHARACTERS = 240
@@ -29,7 +29,8 @@ def record_item(record: Record, reason: str, now: datetime, *, required: bool = 
     if rule := record.rule:
         effect = "is denied" if rule.effect == "deny" else "needs approval"
         lines.append(f"A call to {', '.join(rule.tools)} {effect} when: {rule.when}")
-    return ContextItem(
+    return unchecked(
+        ContextItem,
         record.kind,
         record.id,
         record.text or record.summary,
@@ -45,21 +46,21 @@ def record_item(record: Record, reason: str, now: datetime, *, required: bool = 
 def informing_item(record: Record, one: Ranked, now: datetime) -> ContextItem:
     """A ranked record, in as much detail as its rank has earned."""
     if record.kind in ("rule", "skill", "note"):
-        return replace(_standing_item(record, now), reason=one.reason)
+        return altered(_standing_item(record, now), reason=one.reason)
     item = record_item(record, one.reason, now)
     if one.detail == "brief":
         brief = f"# {item.title}\n{one_line(record.summary, BRIEF_CHARACTERS)}".rstrip()
         return (
             item
             if len(item.content) <= len(brief)
-            else replace(item, content=brief, summary=None, form="summary")
+            else altered(item, content=brief, summary=None, form="summary")
         )
     return _summarised(item)
 
 
 def _summarised(item: ContextItem) -> ContextItem:
     is_long = item.summary and len(item.content) > MAX_WHOLE_CHARACTERS
-    return replace(item, content=item.summary or "", form="summary") if is_long else item
+    return altered(item, content=item.summary or "", form="summary") if is_long else item
 
 
 def choose(
@@ -94,14 +95,14 @@ def choose(
             is_central = name in central or any(link.via == "declared" for _, link in binding)
             items[name] = item if is_central else _summarised(item)
         elif record.kind in ("rule", "skill", "note") and any(link.via == "declared" for _, link in found):
-            always[name] = replace(_standing_item(record, now), reason=_reason("about", found))
+            always[name] = altered(_standing_item(record, now), reason=_reason("about", found))
     for record in named:
         earlier = items.get(record.id)
         reason = earlier.reason if earlier and earlier.required else "asked for by name"
         items[record.id] = record_item(record, reason, now, required=True)
         always.pop(record.id, None)
     chosen = {
-        name: replace(item, priority=_STANDING - 1 - places.get(name, len(ranked)))
+        name: altered(item, priority=_STANDING - 1 - places.get(name, len(ranked)))
         for name, item in items.items()
     } | always
     omitted = [
@@ -114,7 +115,7 @@ def choose(
 
 
 def _weak(record: Record, reason: str) -> Omission:
-    return Omission(record.id, reason, record.kind, one_line(record.title, 120), cause="cap")
+    return unchecked(Omission, record.id, reason, record.kind, one_line(record.title, 120), cause="cap")
 
 
 def _by_record(links: Mapping[str, Sequence[Link]]) -> dict[str, list[tuple[str, Link]]]:
@@ -135,8 +136,8 @@ def _reason(verb: str, found: Sequence[tuple[str, Link]]) -> str:
 def _standing_item(record: Record, now: datetime) -> ContextItem:
     if record.kind == "skill":
         about = one_line(record.summary or record.title, 300)
-        return ContextItem(
-            "skill", record.id, about, now, "a skill to open", form="pointer", priority=_STANDING
+        return unchecked(
+            ContextItem, "skill", record.id, about, now, "a skill to open", form="pointer", priority=_STANDING
         )
     item = record_item(record, f"a standing {record.kind}", now, required=record.rule is not None)
-    return item if record.kind == "rule" else replace(item, priority=_STANDING)
+    return item if record.kind == "rule" else altered(item, priority=_STANDING)

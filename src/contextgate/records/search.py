@@ -3,7 +3,7 @@
 import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from contextgate.cache import Cache, select_in
 from contextgate.records.snapshot import Snapshot
@@ -12,6 +12,7 @@ from contextgate.search import Corpus, Hit
 MAX_TITLES = 30  # a word that more titles have tells none apart
 
 _BATCH = 500
+_KEPT_WORDS = 2000
 _KEYS = "CREATE TABLE IF NOT EXISTS record_keys (doc INTEGER PRIMARY KEY, key UNIQUE);"
 _TEXTS, _TITLES = Corpus("record", typical=5000), Corpus("title", typical=50)
 
@@ -23,6 +24,7 @@ class _Documents(NamedTuple):
     digest: str
     positions: dict[int, int]
     common: set[str]  # words that are in too many titles
+    postings: dict[str, list[Any]]  # of the words that were last looked for
 
 
 class RecordSearch:
@@ -40,11 +42,15 @@ class RecordSearch:
         def search(db: sqlite3.Connection) -> dict[int, Hit]:
             known = self._latest.get(corpus)
             if known is None or (known.db, known.digest) != (db, snapshot.catalog.digest):
-                known = _Documents(db, snapshot.catalog.digest, _indexed(db, corpus, snapshot), set())
+                known = _Documents(db, snapshot.catalog.digest, _indexed(db, corpus, snapshot), set(), {})
                 self._latest[corpus] = known
             rare = {word: weight for word, weight in words.items() if word not in known.common}
             positions = known.positions
-            hits = corpus.search(db, rare, positions.__contains__, len(positions), self._tenant)
+            if not titles_only or len(known.postings) > _KEPT_WORDS:
+                known.postings.clear()
+            hits = corpus.search(
+                db, rare, positions.__contains__, len(positions), self._tenant, known.postings
+            )
             counts = Counter(word for hit in hits.values() for word in hit.words) if titles_only else {}
             if common := {word for word, count in counts.items() if count > MAX_TITLES}:
                 known.common.update(common)
