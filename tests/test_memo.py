@@ -20,7 +20,9 @@ def test_a_memo_works_once_for_a_text_and_stays_within_its_size(monkeypatch):
     assert long not in lengths
 
 
-@given(st.lists(st.sampled_from(["\n", "\n\n", " ", "\t", "\xa0", "_", "7", "Word", "<", "é", "😀", "Ab1" * 9])))
+@given(
+    st.lists(st.sampled_from(["\n", "\n\n", " ", "\t", "\xa0", "_", "7", "Word", "<", "é", "😀", "Ab1" * 9]))
+)
 def test_counting_line_by_line_gives_what_counting_the_whole_would(parts):
     text = "".join(parts)
     pieces, opaque = tokens._counts(text)

@@ -4,6 +4,7 @@ import dataclasses
 import inspect
 import re
 from pathlib import Path
+from typing import Annotated, get_args, get_origin
 
 import pytest
 
@@ -76,4 +77,5 @@ def test_every_type_that_a_public_call_returns_is_exported():
         returned += [function.__annotations__.get("return") for function in functions]
         if dataclasses.is_dataclass(value):
             returned += [each.type for each in dataclasses.fields(value) if not each.name.startswith("_")]
-    assert set(re.findall(r"\w+", str(returned))) & ours <= set(contextgate.__all__)
+    without_metadata = [get_args(each)[0] if get_origin(each) is Annotated else each for each in returned]
+    assert set(re.findall(r"\w+", str(without_metadata))) & ours <= set(contextgate.__all__)

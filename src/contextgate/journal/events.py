@@ -40,7 +40,9 @@ class Shape:
     @classmethod
     def of(cls, source: object, **given: Any) -> Self:
         """Copy the fields that are not given from an object that has them by the same names."""
-        return cls(**{name: getattr(source, name) for name in _names(cls) if name not in given}, **given)
+        return cls(
+            **{name: getattr(source, name) for name in _names(cast(Any, cls)) if name not in given}, **given
+        )
 
 
 @cache
