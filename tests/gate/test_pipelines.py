@@ -107,10 +107,12 @@ def test_the_action_from_rejection_to_a_maintainers_label(shop, tmp_path):
     body = f"{CITED}\nDecision-Override: ADR-0007 $(touch ran) `touch ran`\ncontextgate-accept"
     said = job.step("check", 1, body=body, labels=[{"name": "bug"}])
     assert said.startswith(f"::error file={DB},line=4,title=forbidden::")
+    assert "with the label `contextgate-accept`" in said
+    assert "give your reason" not in said
     assert "$(touch ran)" in (tmp_path / "summary").read_text()
     assert not (shop.root / "ran").exists()
     assert job.outputs()["passed"] == "false"
-    job.step("check", 0, body=body, labels=[{"name": "contextgate-accept:ADR-7"}])
+    assert "the label" not in job.step("check", 0, body=body, labels=[{"name": "contextgate-accept:ADR-7"}])
     assert job.outputs()["passed"] == "true"
     job.step("export", 0)
     assert job.outputs()["verdict-id"] in (tmp_path / "contextgate-verdict.json").read_text()

@@ -187,3 +187,8 @@ def test_records_counts_the_links_that_bind(repo, cli):
         ["1", "1"],
         ["1", "0"],
     ]
+
+
+def test_doctor_says_that_a_dead_path_is_in_the_configuration(repo, cli):
+    repo.write({"records/a.md": record(id="ADR-1"), "contextgate.toml": '[links]\nADR-1 = ["gone.py"]\n'})
+    assert "dead_path: [links] gives ADR-1 the path gone.py, which" in cli(repo, "doctor").out

@@ -14,6 +14,7 @@ from typing import Any
 from contextgate.cli import main
 from contextgate.cli.common import say
 from contextgate.cli.github import GitHubError, read_pull_request, update_comment
+from contextgate.gate.policy import ACCEPTABLE
 from contextgate.gate.reports import no_verdict, workflow_command
 from contextgate.git.base import github_event
 
@@ -32,6 +33,9 @@ def run_step() -> int:
         say(workflow_command("error" if status == 2 else "warning", text, title="contextgate"))
     if document:
         _set_outputs(document)
+        if advice := _how_to_consent(document):
+            say(workflow_command("notice", advice, title="contextgate"))
+            report += f"\n{advice}\n"
     if os.environ.get("INPUT_COMMENT", "").lower() == "true" and event.get("pull_request"):
         number = pull_request.get("number") or event.get("number", 0)
         with _warning_if_refused("The comment was not written."):
@@ -74,6 +78,14 @@ def _options(pull_request: Mapping[str, Any]) -> Iterator[str]:
                 yield "--accept=all"
             elif name.startswith(f"{accepting}:"):
                 yield f"--accept={name.removeprefix(f'{accepting}:')}"
+
+
+def _how_to_consent(verdict: Mapping[str, Any]) -> str:
+    """The gate's own advice names `--accept`, which nobody can type into a pull request."""
+    label = os.environ.get("INPUT_ACCEPT_LABEL")
+    if label and any(one["severity"] == "error" and one["code"] in ACCEPTABLE for one in verdict["findings"]):
+        return f"Here a maintainer accepts with the label `{label}`, or `{label}:ID` for one record."
+    return ""
 
 
 def _set_outputs(verdict: Mapping[str, Any]) -> None:

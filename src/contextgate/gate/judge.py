@@ -45,7 +45,7 @@ def judge(
         required=[owed.record.id for owed in required],
         findings=findings if is_enforced else [replace(finding, severity="warning") for finding in findings],
         notes=[*_notes_on_consent(findings, accepted, overrides), *_notes_on(change, errors)],
-        next_step=next_step(errors, evidence=evidence, has_proposal=claims.in_proposal),
+        next_step=next_step(errors, evidence=evidence, has_proposal=claims.in_proposal, overridden=overrides),
     )
 
 

@@ -71,7 +71,9 @@ def settle(
     return sorted(settled, key=lambda f: (f.severity, order.index(f.code), f.record or "", f.path or ""))
 
 
-def next_step(errors: Sequence[Finding], *, evidence: str, has_proposal: bool) -> str:
+def next_step(
+    errors: Sequence[Finding], *, evidence: str, has_proposal: bool, overridden: Collection[str] = ()
+) -> str:
     """What to add to the proposal or the commit message, once for all the findings."""
     unread = [f for f in errors if f.code in ("not_consulted", "not_delivered", "stale_receipt")]
     contested = list(dict.fromkeys(subject(finding) for finding in errors if finding.code in ACCEPTABLE))
@@ -81,13 +83,12 @@ def next_step(errors: Sequence[Finding], *, evidence: str, has_proposal: bool) -
         if 0 < len(paths) <= 10:
             steps.append(f"To read every record that applies:\n  contextgate packet {shlex.join(paths)}")
         steps.append(_how_to_cite(list(dict.fromkeys(map(subject, unread))), evidence, has_proposal))
+    if unexplained := [name for name in contested if name not in overridden]:
+        ask = "in `overrides`" if has_proposal else f"in a line `Decision-Override: {unexplained[0]} REASON`"
+        steps.append(f"If this is on purpose, give your reason {ask}.")
     if contested:
-        ask = "in `overrides`" if has_proposal else f"in a line `Decision-Override: {contested[0]} REASON`"
         flags = " ".join(f"--accept {shlex.quote(name)}" for name in contested[:5])
-        steps.append(
-            f"If this is on purpose, give your reason {ask}.\n"
-            f"Only whoever runs the gate can accept it, with:\n  {flags}"
-        )
+        steps.append(f"Only whoever runs the gate can accept it, with:\n  {flags}")
     return "\n".join(steps)
 
 

@@ -84,14 +84,15 @@ def _paths(snapshot: Snapshot) -> Iterator[Diagnosis]:
                 here = next((file for file in files if covers(here, file)), None)
             if here or pattern.startswith("!"):
                 continue
+            claim = f"{entry.key} declares" if pattern in entry.paths else f"[links] gives {record} the path"
             if onward:
-                message = f"{entry.key} declares {pattern}, which is now {_some(onward)}. Update it."
+                message = f"{claim} {pattern}, which is now {_some(onward)}. Update it."
                 yield Diagnosis("moved_path", "warning", message, record, pattern)
                 continue
             alike = tree.named(stem(pattern.rstrip("/").rpartition("/")[2]))
             hint = f"Did you mean {_some(alike)}?" if alike else "Correct or remove it."
             severity: Severity = "warning" if catalog.status(position) == "proposed" else "error"
-            message = f"{entry.key} declares {pattern}, which matches no file. {hint}"
+            message = f"{claim} {pattern}, which matches no file. {hint}"
             yield Diagnosis("dead_path", severity, message, record, pattern)
 
 
