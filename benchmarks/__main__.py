@@ -13,7 +13,7 @@ from typing import Annotated, Literal
 import cyclopts
 
 from benchmarks import environment, hook
-from benchmarks.lines import actions, check, faults, history, packets, places, tenants
+from benchmarks.lines import actions, check, faults, full_packets, history, packets, places, tenants
 from benchmarks.report import report
 from benchmarks.results import Cell, Ratio
 from benchmarks.setting import SIZES, TOOLS, NotDone, Setting
@@ -22,6 +22,7 @@ Line = Literal[
     "sqlite",
     "postgres",
     "packets",
+    "full-packets",
     "places",
     "tenants",
     "check",
@@ -36,6 +37,7 @@ LINES: dict[Line, Callable[[Setting], Iterable[Ratio | Cell]]] = {
     "sqlite": actions.sqlite,
     "postgres": actions.postgres,
     "packets": packets.packets,
+    "full-packets": full_packets.full_packets,
     "places": places.places,
     "tenants": tenants.tenants,
     "check": check.check,

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from benchmarks.lines.full_packets import has_release
 from benchmarks.report import report
 from benchmarks.results import Cell, Ratio
 from benchmarks.sampling import interleave
@@ -30,6 +31,7 @@ def bench(tmp_path):
         ("sqlite", [1.6, 0.3]),
         ("ledger", [1.5, 1.5]),
         ("packets", [1.5, None]),
+        ("full-packets", [0.5, None] * 2 if has_release() else []),
         ("places", [1.5, None, 1.5, None]),
         ("tenants", [1.2, None, None]),
         ("check", [1.7, 5]),

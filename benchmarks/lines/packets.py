@@ -12,7 +12,7 @@ from benchmarks import commands
 from benchmarks.results import Ratio
 from benchmarks.sampling import interleave
 from benchmarks.setting import Setting, require
-from benchmarks.synthetic.repository import generate
+from benchmarks.synthetic.repository import generate, settle
 from contextgate import Project
 
 PATHS = 5
@@ -24,6 +24,7 @@ class Asker:
 
     def __init__(self, root: Path, records: int, stack: ExitStack) -> None:
         self._packages = generate(root, records=records, commits=COMMITS).packages
+        settle(root)
         self._project = stack.enter_context(Project(root))
         self._random = Random(0)
         self._last = ""

@@ -1,6 +1,7 @@
 """Writes an invented project into a real git repository."""
 
 import subprocess
+import time
 from pathlib import Path
 from typing import IO, Any
 
@@ -27,6 +28,16 @@ def generate(root: Path, *, records: int, commits: int) -> Project:
         git(root, "repack", "--quiet", "-adf")
     git(root, "reset", "--quiet", "--hard")
     return project
+
+
+def settle(root: Path) -> None:
+    """Leave the checkout as a person's is, once they have run any `git status`.
+
+    Until git's index is written again, git reads in full every file that is from the same second as it. That
+    is any share of a new checkout, by chance, and can make `git status` take several times as long.
+    """
+    time.sleep(1)
+    git(root, "status", "--porcelain")
 
 
 def _import(commit: Commit, mark: int, stream: IO[bytes], answers: IO[bytes]) -> None:
