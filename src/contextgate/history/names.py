@@ -1,7 +1,8 @@
 """Follows a file or a folder through renames and splits, in either direction."""
 
 import math
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterable, Mapping
 from posixpath import dirname
 
 from contextgate.history.store import MoveRow, Store, TouchRow
@@ -11,21 +12,40 @@ MAX_NAMES = 50
 
 def former_names(store: Store, path: str) -> dict[str, MoveRow]:
     """Each name that the file's content had before, nearest first, with the move that took it from there."""
-    if path not in store.former_names:
-        store.former_names[path] = _trace_back(store, path)
+    trace_back(store, [path])
     return store.former_names[path]
 
 
-def _trace_back(store: Store, path: str) -> dict[str, MoveRow]:
-    found: dict[str, MoveRow] = {}
-    queue = deque([(path, math.inf)])
-    while queue and len(found) < MAX_NAMES:
-        name, before = queue.popleft()
-        for move in reversed(store.moves_to(name, (other for other, _ in queue))):
-            if move.position <= before and move.old != path and move.old not in found:
-                found[move.old] = move
-                queue.append((move.old, move.position))
-    return found
+def trace_back(store: Store, paths: Iterable[str]) -> None:
+    """Find the former names of some files, a step back at a time for them all, since each step starts git."""
+    traces = {path: _Trace(path) for path in paths if path not in store.former_names}
+    while going := [trace for trace in traces.values() if trace.last]:
+        moves = defaultdict(list)
+        for move in reversed(store.moves_to({name for trace in going for name, _ in trace.last})):
+            moves[move.new].append(move)
+        for trace in going:
+            trace.step(moves)
+    store.former_names.update((path, trace.found) for path, trace in traces.items())
+
+
+class _Trace:
+    """The names `found` so far. Those of the `last` step are still to be followed, each from its position."""
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+        self.found: dict[str, MoveRow] = {}
+        self.last = [(path, math.inf)]
+
+    def step(self, moves_to: Mapping[str, list[MoveRow]]) -> None:
+        names, self.last = self.last, []
+        for name, before in names:
+            for move in moves_to.get(name, ()):
+                if move.position <= before and move.old != self._path and move.old not in self.found:
+                    self.found[move.old] = move
+                    self.last.append((move.old, move.position))
+            if len(self.found) >= MAX_NAMES:
+                self.last = []
+                break
 
 
 def life_of(store: Store, path: str) -> list[TouchRow]:

@@ -29,6 +29,8 @@ MAX_LOOKS = 60  # for the moves of single paths
 # Kept in memory: so many commits, and the touches of so many paths that have at most so many.
 MAX_COMMITS, MAX_PATHS, MAX_TOUCHES = 10_000, 500, 500
 
+_MOVE = "position, sha, old, new, is_split"
+
 # What comes of damage inside a row, which SQLite cannot see.
 _NONSENSE = (TypeError, ValueError, AttributeError, IndexError, OverflowError, zlib.error)
 
@@ -138,13 +140,12 @@ class Store:
         self._examine(*_about(TOUCHES, "path", path), statuses="DM")
         return self._moves("old", path)
 
-    def moves_to(self, path: str, next_up: Iterable[str] = ()) -> list[MoveRow]:
-        """`next_up` are files that will be asked about too, so that git is started once for them all."""
-        listed = json.dumps([to_column(each) for each in (path, *next_up)])
-        self._examine(
-            f"JOIN {TOUCHES} USING (n) WHERE path IN (SELECT value FROM json_each(?))", listed, statuses="A"
-        )
-        return self._moves("new", path)
+    def moves_to(self, paths: Iterable[str]) -> list[MoveRow]:
+        """Those to any of some files. Git is started once for them all."""
+        listed = json.dumps(list(map(to_column, paths)))
+        among = "IN (SELECT value FROM json_each(?))"
+        self._examine(f"JOIN {TOUCHES} USING (n) WHERE path {among}", listed, statuses="A")
+        return self._rows(_move, _MOVE, f"JOIN moves USING (n) WHERE new {among}", listed)
 
     def moves_of_name(self, name: str) -> list[MoveRow]:
         ending = "/" + to_column(name)
@@ -177,7 +178,7 @@ class Store:
         self.ask(examine)
 
     def _moves(self, column: str, path: str) -> list[MoveRow]:
-        return self._rows(_move, "position, sha, old, new, is_split", *_about("moves", column, path))
+        return self._rows(_move, _MOVE, *_about("moves", column, path))
 
     def _commits(self, condition: str, *values: object) -> list[Commit]:
         return self._rows(

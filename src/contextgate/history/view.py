@@ -67,6 +67,10 @@ class HistoryView:
         """The names that a file had, and the files that it was split from, nearest first."""
         return [] if path.endswith("/") else list(names.former_names(self.store, path))
 
+    def expect(self, files: Iterable[str]) -> None:
+        """Trace these files' former names now, which is quicker together than one by one."""
+        names.trace_back(self.store, files)
+
     def added_in(self, path: str) -> Commit | None:
         """The commit that first added the file, under this or a former name."""
         store = self.store

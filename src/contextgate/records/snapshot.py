@@ -83,6 +83,8 @@ class Snapshot:
         files = {path: self.tree.files_at(path) for path in paths}
         every = sorted({file for listed in files.values() for file in listed})
         self.candidates.read_citations(every)
+        if self.history and self.catalog.entries:
+            self.history.expect(every)
         by_file = self.binding.for_change({file: self.capped(file) for file in every})
         candidates = {}
         for path, listed in files.items():

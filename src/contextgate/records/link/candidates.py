@@ -240,6 +240,8 @@ class Candidates:
     @cached_property
     def _former_files(self) -> set[str]:
         files = {entry.file for entry in self._catalog.entries if entry.file in self._tree}
+        if self._history:
+            self._history.expect(files)
         return {name for file in files for name in self.moves.former(file)}
 
     @cached_property
