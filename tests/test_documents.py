@@ -2,7 +2,7 @@ import contextlib
 import json
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from contextgate import InvalidInput
@@ -60,3 +60,24 @@ def test_any_text_gives_plain_values_or_a_clear_error(text):
     with contextlib.suppress(InvalidInput):
         value = load_yaml(text, "f")
         assert json.loads(json.dumps(value)) == value
+
+
+_PLAIN = st.lists(st.sampled_from([*"a1_-./* ,:#\"'\\[]~é\t", "null", "Null", "word"]), max_size=4).map(
+    "".join
+)
+_WORDS = st.lists(st.sampled_from(["a", "1.10", "NO", "null", "src/**", "-", "..."]), min_size=1, max_size=3)
+_SCALAR = _WORDS.map(" ".join) | _PLAIN.map('"{}"'.format) | _PLAIN
+_VALUE = _SCALAR | st.lists(_SCALAR, max_size=3).map(lambda items: f"[{', '.join(items)}]")
+
+
+@settings(max_examples=500)
+@given(st.lists(st.tuples(st.sampled_from(["id", "a-b", "7", "null"]), _VALUE), min_size=1, max_size=2))
+def test_flat_yaml_is_read_as_the_parser_reads_it(pairs):
+    def outcome(text):
+        try:
+            return load_yaml(text, "It")
+        except InvalidInput:
+            return "refused"
+
+    text = "".join(f"{key}: {value}\n" for key, value in pairs)
+    assert outcome(text) == outcome(f"# Only the parser reads a comment.\n{text}")

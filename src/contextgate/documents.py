@@ -1,6 +1,7 @@
 """Reads JSON, YAML and TOML within stated limits. Nothing in a document is ever run or included."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,6 +10,12 @@ from contextgate.text import odd_space_hint, plain_spaces_around_keys
 
 MAX_DEPTH = 50
 MAX_NODES = 100_000
+
+_FLAT = r""""([ !#-\[\]-~]++)"|(?!(?i:null))(\w[\w./*-]*+(?: [\w./*-]++)*+)"""
+_FLAT_VALUE = re.compile(_FLAT, re.ASCII)
+_FLAT_LINE = re.compile(
+    rf"(?!(?i:null))(\w[\w-]{{0,60}}): ({_FLAT}|\[(?:(?:{_FLAT})(?:, (?!\])|(?=\])))*+\])", re.ASCII
+)
 
 
 def load_json(text: str, name: str) -> Any:
@@ -25,6 +32,8 @@ def load_json(text: str, name: str) -> Any:
 
 def load_yaml(text: str, name: str, *, first_line: int = 1) -> Any:
     """Give dicts, lists, None and strings: `0012`, `1.10` and `NO` stay as they were written."""
+    if flat := _flat_mapping(text):
+        return flat
     import yaml
 
     text = plain_spaces_around_keys(text)
@@ -40,6 +49,18 @@ def load_yaml(text: str, name: str, *, first_line: int = 1) -> Any:
             odd_space_hint("\n" * (first_line - 1) + text)
             or "Check the brackets and indentation, and quote values that hold `: ` or start with a symbol.",
         ) from None
+
+
+def _flat_mapping(text: str) -> dict[str, Any] | None:
+    """The value of a text that has only the plainest YAML, as most front matter does, without the parser."""
+    lines = text.removesuffix("\n").split("\n")
+    mapping: dict[str, Any] = {}
+    for line in lines[:100]:
+        if not (found := _FLAT_LINE.fullmatch(line)):
+            return None
+        values = [quoted or plain for quoted, plain in _FLAT_VALUE.findall(found[2])]
+        mapping[found[1]] = values if found[2][0] == "[" else values[0]
+    return mapping if len(mapping) == len(lines) else None
 
 
 def load_toml(text: str, name: str, *, first_line: int = 1) -> dict[str, Any]:

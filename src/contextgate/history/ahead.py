@@ -4,15 +4,16 @@ The command waits for that process when it first needs history, and stops it if 
 process fails to do, the command then does itself, and reports.
 """
 
-# pathlib takes too long to import before the fork.
-# ruff: noqa: PTH110, PTH118
-
+import logging
 import os
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
-from contextgate.git.environment import find_repository, home_of
+from contextgate.cache import Cache
+from contextgate.git.environment import home_of
+from contextgate.git.repository import Repository
 
 _readers: list[int] = []  # children belong to the whole process, so this has to be global
 
@@ -21,10 +22,10 @@ _readers: list[int] = []  # children belong to the whole process, so this has to
 def reading_ahead(folder: str) -> Iterator[None]:
     """It forks, so it is only for a process that has no thread and no open store yet."""
     with suppress(OSError):
-        if found := find_repository(os.path.realpath(folder)):
-            home = os.path.join(folder, home_of(*found))
-            if not os.path.exists(f"{home}/index.db"):
-                _readers.append(os.fork() or _read(*found, home))
+        if repository := Repository.find(Path(os.path.realpath(folder))):
+            home = Path(folder, home_of(str(repository.root), str(repository.git_dir)))
+            if not (home / "index.db").exists():
+                _readers.append(_fork(repository, home))
     try:
         yield
     finally:
@@ -41,15 +42,14 @@ def wait_for_reader() -> None:
         del _readers[0]
 
 
-def _read(root: str, git_dir: str, home: str) -> int:
-    """The child's whole life."""
+def _fork(repository: Repository, home: Path) -> int:
+    from contextgate.history.indexing import index_head  # before the fork, as the command needs most of it
+
+    if child := os.fork():
+        return child
     try:
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that git is stopped too
-        import logging
-
-        from contextgate.history.indexing import index_head
-
         logging.basicConfig(level=logging.INFO, format="%(message)s")
-        index_head(root, git_dir, home)
+        index_head(repository, Cache(home))
     finally:
         os._exit(0)

@@ -7,7 +7,6 @@ import sqlite3
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from pathlib import Path
 from posixpath import basename
 from typing import TypeVar
 
@@ -28,9 +27,8 @@ READERS = 2  # batches that git reads while Python stores another
 MAX_TIME = 253_402_214_400  # the last day that datetime can hold
 
 
-def index_head(root: str, git_dir: str, home: str) -> None:
+def index_head(repository: Repository, cache: Cache) -> None:
     """Store all that HEAD reaches, for another process to find."""
-    repository, cache = Repository(Path(root), Path(git_dir)), Cache(Path(home))
     clone_key, tip = clone_key_of(repository), repository.head()
 
     def store(db: sqlite3.Connection) -> None:

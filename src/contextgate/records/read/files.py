@@ -4,15 +4,13 @@ import posixpath
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from contextgate.errors import InvalidInput
 from contextgate.records.read import front_matter
 from contextgate.records.read.discovery import RecordFile, is_agent_rule, is_log_name, own_name
 from contextgate.records.read.header import title_from_name
 from contextgate.records.read.instructions import clients_of, imports_in, scope_of, split_instructions
-from contextgate.records.read.logs.captions import LoggedDecision, read_caption
-from contextgate.records.read.logs.entries import split_log
 from contextgate.records.read.markup import Document
 from contextgate.records.read.mentions import find_mentions, pack
 from contextgate.records.read.parsing import parse, read_front_matter
@@ -20,6 +18,9 @@ from contextgate.records.read.record import ParsedRecord, checksum
 from contextgate.records.read.sections import MarkdownFile
 from contextgate.records.read.summary import role_of
 from contextgate.text import one_line
+
+if TYPE_CHECKING:
+    from contextgate.records.read.logs.captions import LoggedDecision
 
 MAX_PARTS = 5000
 MAX_LINES = 30_000  # of a file that is cut into parts
@@ -53,7 +54,13 @@ def part_texts(text: str, part: ParsedRecord) -> dict[str, str]:
     page = MarkdownFile(text, part.file)
     if part.role == "instructions":
         return {section.anchor: section.text for section in split_instructions(page)}
-    return {entry.anchor: entry.text for entry in split_log(page)}
+    return {entry.anchor: entry.text for entry in _split_log(page)}
+
+
+def _split_log(page: MarkdownFile) -> "list[LoggedDecision]":
+    from contextgate.records.read.logs.entries import split_log  # slow to load, and most projects have no log
+
+    return split_log(page)
 
 
 def _from_sidecar(text: str) -> dict[str, Any]:
@@ -73,7 +80,7 @@ def _from_log(text: str, found: RecordFile) -> list[ParsedRecord]:
     That record keeps its id, its receipt and its declared paths, but takes nothing from the entries.
     """
     page = MarkdownFile(text, found.file)
-    entries = split_log(page)
+    entries = _split_log(page)
     if len(entries) > MAX_PARTS:
         raise _too_long(found.file, f"{MAX_PARTS:,} entries")
     has_ids = sum(bool(entry.caption.series) for entry in entries) > 1
@@ -105,6 +112,8 @@ def _from_log(text: str, found: RecordFile) -> list[ParsedRecord]:
 
 def _is_one_record(page: MarkdownFile) -> bool:
     """Whether the page's outermost sections are those of a single decision."""
+    from contextgate.records.read.logs.captions import read_caption
+
     top = page.root.children
     sections = top[0].children if len(top) == 1 and top[0].children else top
     names = [section.text for section in sections if not section.text.lower().endswith("decisions")]
@@ -115,7 +124,7 @@ def _is_one_record(page: MarkdownFile) -> bool:
 
 
 def _from_entry(
-    entry: LoggedDecision, page: MarkdownFile, found: RecordFile, inherited: dict[str, Any]
+    entry: "LoggedDecision", page: MarkdownFile, found: RecordFile, inherited: dict[str, Any]
 ) -> ParsedRecord:
     caption, fallback = entry.caption, entry.fallback
 
