@@ -5,7 +5,9 @@ shares. No parser is needed, so a file that is half edited can be read too.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from bisect import bisect
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 MAX_HEADER = 400  # characters; a longer line is data
@@ -89,6 +91,18 @@ def starts_definition(lines: Sequence[str], number: int) -> bool:
 def enclosing(found: Sequence[Definition], line: int) -> Definition | None:
     """The innermost definition that holds a line."""
     return next((one for one in reversed(found) if one.first <= line <= one.last), None)
+
+
+def holding(lines: Sequence[str], numbers: Iterable[int]) -> set[str]:
+    """The names of the innermost definitions that hold some lines. Only their outermost blocks are read."""
+    unindented = (number for number, line in enumerate(lines, 1) if line[:1].strip())
+    starts = [1, *(_first(lines, one) for one in unindented if starts_definition(lines, one)), len(lines) + 1]
+    names = set()
+    for block, inside in groupby(sorted(numbers), lambda number: bisect(starts, number, hi=len(starts) - 1)):
+        skipped = starts[block - 1] - 1
+        found = definitions(lines[skipped : starts[block] - 1])
+        names.update(one.name for number in inside if (one := enclosing(found, number - skipped)))
+    return names
 
 
 def named(found: Sequence[Definition], name: str) -> list[Definition]:

@@ -65,7 +65,7 @@ def _commits_behind(change: Change, file: FileChange, line: int, site: _Site) ->
     if not (store and old):
         return []
     at_fork = Store(store.repository, store.cache, change.range.fork)
-    runs, _ = authors(at_fork, file.old_path or file.path, old, [(old[0], old[-1])], ())
+    runs, _ = authors(at_fork, file.old_path or file.path, old, [(old[0], old[-1])])
     shares = Counter(run.sha for run in runs for _ in range(run.length))
     commits = {commit.sha: commit for commit in store.commits(shares)}
     return [

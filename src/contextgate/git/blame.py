@@ -1,8 +1,9 @@
 """Asks git which commit wrote some lines of a file."""
 
 import re
-from collections.abc import Generator, Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import IO, NamedTuple
 
 from contextgate.git.objects import plumbing
 from contextgate.git.patch import unquote
@@ -23,18 +24,24 @@ class BlamedLines(NamedTuple):
     then: int
 
 
+@contextmanager
 def blame(
     repository: Repository, commit: str, path: str, ranges: Iterable[tuple[int, int]], skip: Iterable[str]
-) -> Generator[BlamedLines, None, None]:
+) -> Iterator[Iterator[BlamedLines]]:
     """The runs that cover the ranges, the newest commit's first, looking past the commits in `skip`.
 
-    It fetches nothing, and raises GitError once it needs a version that the clone lacks.
+    Git starts at once, and is stopped on leaving. It fetches nothing, and raises GitError if it needed
+    a version that the clone lacks.
     """
     lines = (f"-L{first},{last}" for first, last in ranges)
     query = ("blame", *_OPTIONS, *(f"--ignore-rev={sha}" for sha in skip), *lines, commit, "--", path)
     with plumbing(repository, *query, lines=(), flush=True) as output:
-        for line in output:
-            if run := _RUN.fullmatch(line):
-                name = next((each for each in output if each.startswith(b"filename ")), b"")
-                then, start, length = map(int, run.groups()[1:])
-                yield BlamedLines(start, length, run[1].decode(), unquote(name[len("filename ") : -1]), then)
+        yield _runs(output)
+
+
+def _runs(output: IO[bytes]) -> Iterator[BlamedLines]:
+    for line in output:
+        if run := _RUN.fullmatch(line):
+            name = next((each for each in output if each.startswith(b"filename ")), b"")
+            then, start, length = map(int, run.groups()[1:])
+            yield BlamedLines(start, length, run[1].decode(), unquote(name[len("filename ") : -1]), then)

@@ -12,7 +12,7 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
-from contextgate.definitions import definitions, enclosing
+from contextgate.definitions import holding
 from contextgate.errors import GitError
 from contextgate.git.log import read_patches
 from contextgate.git.objects import read_blobs
@@ -25,6 +25,7 @@ MAX_CHARACTERS = 100_000  # of one commit's changed lines in one file; the rest 
 _NAME = re.compile(r"[A-Za-z_]\w{2,60}")
 _PART = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}")
 _INDENTED = (".py", ".pyi", ".yml", ".yaml")  # where indentation means something
+_LAYOUT = str.maketrans("", "", " \t\n\r\f\v,;\\()'\"")
 _LARGE_EDIT = 500  # lines
 
 
@@ -100,12 +101,9 @@ def functions_changed(store: Store, commits: Mapping[Commit, str]) -> dict[str, 
         before = read_blobs(store.repository, [f"{one.parents[0]}:{path}" for one, path in unread])
         with suppress(GitError):  # a partial clone lacks one of them
             for (one, path), content in zip(unread, before, strict=True):
-                there = definitions((content or b"").decode(errors="replace").split("\n"))
-                around = (
-                    enclosing(there, line.number)
-                    for line in changes.get(one.sha, FileChange(path)).removed[:500]
-                )
-                found[f"{one.sha} {path}"] = sorted({each.name for each in around if each})
+                lines = (content or b"").decode(errors="replace").split("\n")
+                removed = changes.get(one.sha, FileChange(path)).removed[:500]
+                found[f"{one.sha} {path}"] = sorted(holding(lines, (line.number for line in removed)))
         store.cache.put("functions", found)
     return {key.partition(" ")[0]: names for key, names in found.items()}
 
@@ -113,12 +111,13 @@ def functions_changed(store: Store, commits: Mapping[Commit, str]) -> dict[str, 
 def _edit(files: Sequence[FileChange]) -> CommitEdit:
     added = [line.text for file in files for line in file.added]
     removed = [line.text for file in files for line in file.removed]
-    names = identifiers("\n".join([*removed, *added])[:MAX_CHARACTERS])
+    before, after = "\n".join(removed), "\n".join(added)
+    names = identifiers(f"{before}\n{after}"[:MAX_CHARACTERS])
     words = sorted(frozenset().union(*map(words_of, names)))
     size = len(added) + len(removed)
-    return CommitEdit(
-        f" {' '.join(names)} ", f" {' '.join(words)} ", size, size > 0 and all(map(_only_formats, files))
-    )
+    # The first test is far the quicker, and settles nearly every commit.
+    only_formats = before.translate(_LAYOUT) == after.translate(_LAYOUT) and all(map(_only_formats, files))
+    return CommitEdit(f" {' '.join(names)} ", f" {' '.join(words)} ", size, size > 0 and only_formats)
 
 
 def _only_formats(file: FileChange) -> bool:

@@ -157,7 +157,8 @@ def _author_of(store: Store, base: str, file: FileChange, comment: Line) -> Comm
         return None
     number = min(places, key=lambda place: abs(place - comment.number))
     try:
-        shas = [run.sha for run in blame(store.repository, base, path, [(number, number)], ())]
+        with blame(store.repository, base, path, [(number, number)], ()) as runs:
+            shas = [run.sha for run in runs]
     except GitError:
         return None
     return next(iter(store.commits(shas)), None)

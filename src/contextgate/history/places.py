@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from contextgate.definitions import Definition, definitions, enclosing
 from contextgate.history.authors import Span, authors
-from contextgate.history.edits import edits_of, functions_changed, identifiers, sharing
+from contextgate.history.edits import CommitEdit, edits_of, functions_changed, identifiers, sharing
 from contextgate.history.messages import Sort
 from contextgate.history.names import life_of
 from contextgate.history.store import Commit, Store
@@ -77,24 +77,34 @@ class PlaceHistory:
         in_depth: bool,
     ) -> None:
         self.place, self.lacks = place, False
-        self._view, self._store, self._words = view, view.store, words
+        self._view, self._store, self._words, self._ignored = view, view.store, words, set(ignored)
         self._certainty = 0.75 if place.is_guess else 1.0
         touches = view.store.commits_of(lambda: life_of(view.store, place.path))
-        life = {commit: touch.path for touch, commit in reversed(touches) if is_whole(commit, view.store)}
-        in_depth = in_depth and bool(place.spans or words) and not place.path.endswith("/")
-        self._edits = edits_of(view.store, place.path, life) if in_depth else {}
-        routine = {commit.sha for commit in life if commit.sort is Sort.ROUTINE}
-        self.idle = {sha for sha in routine & self._edits.keys() if self._edits[sha].only_formats}.union(
-            ignored
-        )
-        self._life = {commit: name for commit, name in life.items() if commit.sha not in self.idle}
-        blamed = self._by_blame() if in_depth and place.spans else ()
+        self._names = {one: touch.path for touch, one in reversed(touches) if is_whole(one, view.store)}
+        self._in_depth = in_depth and bool(place.spans or words) and not place.path.endswith("/")
+        blamed = self._by_blame() if self._in_depth and place.spans else ()
         self.found = [*blamed, *self._by_edits(), *self._by_cost(), *self._by_recency()]
+
+    @cached_property
+    def idle(self) -> set[str]:
+        routine = {commit.sha for commit in self._names if commit.sort is Sort.ROUTINE}
+        return {sha for sha in routine & self._edits.keys() if self._edits[sha].only_formats} | self._ignored
+
+    @cached_property
+    def _edits(self) -> dict[str, CommitEdit]:
+        return edits_of(self._store, self.place.path, self._names) if self._in_depth else {}
+
+    @cached_property
+    def _life(self) -> dict[Commit, str]:
+        """The commits that count, newest first, each with the name that the file had then."""
+        return {commit: name for commit, name in self._names.items() if commit.sha not in self.idle}
 
     def _by_blame(self) -> Iterator[Found]:
         nearness = _nearness(self.place)
         own = {line for line, (strength, _) in nearness.items() if strength > 0.5}
-        runs, self.lacks = authors(self._store, self.place.path, own, _spans(nearness), self.idle)
+        runs, self.lacks = authors(
+            self._store, self.place.path, own, _spans(nearness), self._ignored, lambda: self.idle
+        )
         written = defaultdict(list)
         for run in runs:
             for offset in range(run.length):
