@@ -12,12 +12,12 @@ Signal = Literal["blame", "names", "link", "message", "edit", "text", "revert", 
 
 WEIGHTS: dict[Signal, float] = {
     "blame": 0.7,  # a commit wrote the lines, those around them or their function
-    "names": 0.6,  # it changed lines of the file that use the same rare names
+    "names": 0.7,  # it changed lines of the file that use the same rare names
     "message": 0.9,  # its message has the task's words
     "edit": 0.6,  # the lines that it changed in the file have the task's words
     "revert": 0.6,  # it is a revert, or a removal with a reason, near the place
     "fix": 0.45,  # it is a fix with a reason, and there is nothing else to go by
-    "recency": 0.6,  # few commits have changed the file since; this orders, and never admits
+    "recency": 0.7,  # few commits have changed the file since; this orders, and never admits
     "link": 0.6,  # a record is linked to the path
     "text": 1.0,  # it has the words of the task and of the paths
 }
@@ -34,6 +34,8 @@ class Bar(NamedTuple):
 # To come with its details, and to be named with the start of its reason.
 COMMITS = Bar(0.4, 0.6, 3), Bar(0.27, 0.1, 8)
 RECORDS = Bar(0.5, 0.75, 3), Bar(0.3, 0.5, 6)
+# Past the first few commits, most are noise. So a later one must come near the best one's score.
+FEW, NEAR = 5, 0.55
 
 
 class Clue(NamedTuple):
@@ -49,12 +51,18 @@ class Clue(NamedTuple):
 
 @dataclass(slots=True)
 class Offer:
-    """A record or a commit, with what speaks for it. `worth` scales that by what it has to tell."""
+    """A record or a commit, with what speaks for it. `worth` scales that by what it has to tell.
+
+    One that `is_aside` of the lines that were asked about comes in full only if it is the best. Of those
+    that are copies of one `original`, only the best comes at all.
+    """
 
     source: str
     is_commit: bool
     clues: list[Clue] = field(default_factory=list)
     worth: float = 1.0
+    is_aside: bool = False
+    original: str = ""
 
 
 class Ranked(NamedTuple):
@@ -93,14 +101,22 @@ def _ranked(offers: list[Offer], full: Bar, brief: Bar) -> Iterator[Ranked]:
     scored = sorted((-total(offer), offer.source, total(offer, "recency"), offer) for offer in offers)
     best = max((evidence for _, _, evidence, _ in scored), default=0)
     needed, for_full = (max(bar.evidence, bar.share * best) for bar in (brief, full))
-    taken = 0
+    taken: dict[str, str] = {}  # by their originals
     for place, (score, source, evidence, offer) in enumerate(scored, 1):
         detail: Literal["full", "brief"] | None = None
         shortfall = f"only the first {brief.most} that are strong enough are delivered"
         if evidence < needed:
             shortfall = f"its clues, apart from recency, score {evidence:.2f}, and {needed:.2f} was needed"
-        elif (taken := taken + 1) <= brief.most:
-            detail, shortfall = "full" if evidence >= for_full and taken <= full.most else "brief", ""
+        elif twin := taken.get(offer.original or source):
+            shortfall = f"it is the same change as {twin}, which ranks higher"
+        elif offer.is_commit and FEW <= len(taken) < brief.most and score > NEAR * scored[0][0]:
+            shortfall = (
+                f"it scores {-score:.2f}, and past the first {FEW} it takes {-NEAR * scored[0][0]:.2f}"
+            )
+        elif len(taken) < brief.most:
+            is_full = evidence >= for_full and len(taken) < (1 if offer.is_aside else full.most)
+            detail, shortfall = "full" if is_full else "brief", ""
+            taken[offer.original or source] = source
         yield Ranked(
             source, offer.is_commit, -score, place, evidence / (best or 1), detail, shortfall, offer.clues
         )

@@ -2,12 +2,13 @@
 
 import sqlite3
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from datetime import timedelta
 from functools import cached_property
 
 from contextgate.cache import select_in
 from contextgate.history.edits import words_of
-from contextgate.history.messages import reason, reverted_commits, subject_of
+from contextgate.history.messages import reason, reverted_commits, subject_of, without_tags
 from contextgate.history.places import Anchor, Place, PlaceHistory, is_whole
 from contextgate.history.store import Commit, Store
 from contextgate.history.view import HistoryView
@@ -21,6 +22,8 @@ _MESSAGES = Corpus("commit", typical=400)
 _UNINDEXED = "FROM commits WHERE n > ? AND instr(parents, ' ') = 0"  # merges are left out
 _CLOSENESS = {"blame": 3, "names": 2, "edit": 1}  # how exactly a signal points into a patch
 _YEAR_S = 31_536_000
+_TELLING_SUBJECT = 25  # characters; a shorter one, such as "Fix tests", names many changes
+_BACKPORTED_WITHIN = timedelta(days=60)
 
 
 class Clues:
@@ -37,6 +40,8 @@ class Clues:
         self._found: dict[str, dict[Signal, Clue]] = defaultdict(dict)
         self._closeness: dict[str, tuple[int, float]] = {}
         self._is_anywhere = all(place.is_guess for place in places)
+        self._sizes: dict[str, int] = {}  # each commit's largest edit of one of the files, in lines
+        self._near: set[str] = set()
 
         words = sorted(frozenset().union(*map(words_of, words_in(task, whole=True))))
         ordered = sorted(places, key=lambda place: (-_weight(place), not place.spans, place.path))
@@ -44,20 +49,29 @@ class Clues:
             history = PlaceHistory(view, place, words, ignored, in_depth=number < MAX_READ_FILES)
             self._take(history, _weight(place) / _weight(ordered[0]))
         if task:
-            self._add_messages(task)
+            self._add_messages(task, places)
         self._pass_on_to(view.standing.values())
-        self._scale("names", 0.3)
-        self._scale("edit", 0.3)
-        self._scale("message", 0.5)
+        self._scale("names", 0.3, 0.7)
+        self._scale("edit", 0.3, 0.7)
+        self._scale("message", 0.5 if self._is_anywhere else 1)
 
     def offers(self) -> list[Offer]:
-        commits = ((self.commits[sha], list(clues.values())) for sha, clues in self._found.items())
-        return [Offer(commit.id, True, clues, self._worth(commit)) for commit, clues in commits]
+        offers, originals = [], self._originals()
+        for sha, clues in self._found.items():
+            commit, original = self.commits[sha], originals.get(sha, "")
+            worth = self._worth(commit) * (0.8 if original else 1)
+            is_exact = any(clue.is_exact for clue in clues.values())
+            is_aside = bool(self._near) and not (is_exact or sha in self._near)
+            offers.append(Offer(commit.id, True, list(clues.values()), worth, is_aside, original))
+        return offers
 
     def _take(self, history: PlaceHistory, weight: float) -> None:
         self.idle |= history.idle
         self.lacking += [history.place.path] if history.lacks else []
-        for commit, clue, anchor in history.found:
+        for sha, edit in history.edits.items():
+            self._sizes[sha] = max(edit.size, self._sizes.get(sha, 0))
+        for commit, clue, anchor, is_near in history.found:
+            self._near.update([commit.sha] if is_near and not history.place.is_guess else ())
             self._add(commit, clue._replace(strength=weight * clue.strength))
             closeness = _CLOSENESS.get(clue.signal, 0), weight * clue.strength
             if closeness > self._closeness.get(commit.id, (-1, 0.0)):
@@ -70,9 +84,14 @@ class Clues:
         if clue.signal not in clues or clue.strength > clues[clue.signal].strength:
             clues[clue.signal] = clue
 
-    def _add_messages(self, task: str) -> None:
-        """With places to go by, a commit elsewhere must have far more in common with the task."""
-        hits = _search(self.store, task, wanted=self._found.keys())
+    def _add_messages(self, task: str, places: Sequence[Place]) -> None:
+        """With places to go by, a commit elsewhere must have far more in common with the task.
+
+        A word of their paths says little, since many projects start each subject with the part that changed.
+        """
+        in_paths = {word for place in places if not place.is_guess for word in words_in(place.path)}
+        words = {word: 0.4 if word in in_paths else 1.0 for word in words_in(task)}
+        hits = _search(self.store, words, wanted=self._found.keys())
         others = (
             one for one in self.store.commits(hits.keys() - self._found.keys()) if is_whole(one, self.store)
         )
@@ -91,17 +110,32 @@ class Clues:
                     for clue in list(self._found[sha].values()):
                         self._add(revert, clue._replace(reason=f"reverts a match: {clue.reason}"))
 
-    def _scale(self, signal: Signal, least: float) -> None:
-        """Make the best of a signal's clues 1, unless even that is weak."""
+    def _originals(self) -> dict[str, str]:
+        """The id of the commit that each backport or cherry-pick repeats. One that was reverted has none."""
+        first: dict[str, Commit] = {}
+        found = {}
+        for commit in sorted(self.commits.values(), key=lambda one: (one.date, one.position)):
+            subject = without_tags(commit.subject)
+            if len(subject) > _TELLING_SUBJECT and commit.sha not in self.reverted:
+                original = first.setdefault(subject, commit)
+                if commit.date - original.date > _BACKPORTED_WITHIN:
+                    first[subject] = commit
+                elif original is not commit:
+                    found[commit.sha] = original.id
+        return found
+
+    def _scale(self, signal: Signal, least: float, power: float = 1) -> None:
+        """Make the best of a signal's clues 1, unless even that is weak. A lower power lifts the others."""
         having = [clues for clues in self._found.values() if signal in clues]
         best = max([least, *(clues[signal].strength for clues in having)])
         for clues in having:
-            clues[signal] = clues[signal]._replace(strength=clues[signal].strength / best)
+            clues[signal] = clues[signal]._replace(strength=(clues[signal].strength / best) ** power)
 
     def _worth(self, commit: Commit) -> float:
         """A commit with a reason tells more than one without, and the very first tells next to nothing."""
         worth = 1.0 if len(reason(commit.message)) > 60 else 0.9 if commit.parents else 0.4
         worth *= 0.8 if commit.sha in self.reverted else 1
+        worth *= (1 + self._sizes.get(commit.sha, 0) / 30) ** -0.06  # a large edit meets every signal
         if self._is_anywhere:  # no file's history tells what is recent
             worth *= 0.7 + 0.5 * _YEAR_S / (_YEAR_S + max(self._now - commit.date.timestamp(), 0))
         return worth
@@ -116,7 +150,7 @@ def _weight(place: Place) -> float:
     return 0.2 if not is_code(place.path) else 0.5 if is_test(place.path) else 1
 
 
-def _search(store: Store, text: str, wanted: Collection[str]) -> dict[str, Hit]:
+def _search(store: Store, words: Mapping[str, float], wanted: Collection[str]) -> dict[str, Hit]:
     """The commits whose message is at least a third as good a match as the best, and the `wanted` ones."""
 
     def search(db: sqlite3.Connection, reach: bytes) -> dict[str, Hit]:
@@ -125,7 +159,6 @@ def _search(store: Store, text: str, wanted: Collection[str]) -> dict[str, Hit]:
                 db.execute("BEGIN IMMEDIATE")  # and look again, in case another process was first
                 rows = db.execute(f"SELECT n, message {_UNINDEXED}", (_MESSAGES.last(db),))
                 _MESSAGES.add(db, ((n, subject_of(message), reason(message)) for n, message in rows))
-        words = dict.fromkeys(words_in(text), 1.0)
         hits = _MESSAGES.search(db, words, lambda n: n < len(reach) and reach[n], reach.count(1))
         least = max((hit.score for hit in hits.values()), default=0) / 3
         numbers = (n for n, hit in hits.items() if hit.score >= least)

@@ -41,6 +41,7 @@ _TRAILER = re.compile(r"decisions?-\w+:|[a-z]+(-[a-z]+)+:(\s+\S+){1,3}$", re.IGN
 _ROOT_CAUSE = words(r"root[ -]cause")
 _SENTENCE_END = re.compile(r"[.!?] |。")
 _NUMBERS = re.compile(r" \(#\d+\)")
+_TAGS = re.compile(r"^(?:\[[^\]]*\]\s*)+")
 _NOT_PROSE = re.compile(
     r"""(
         [a-z-]+-by:\s | (refs?|cc|see|bug|issue|pr):?\s+\S+$ | \(cherry\ picked | conflicts:
@@ -103,6 +104,11 @@ def _start_of(text: str, limit: int, at_least: int = 0) -> str:
 def without_number(subject: str) -> str:
     """A forge adds the pull request's number as it merges."""
     return _NUMBERS.sub("", subject)
+
+
+def without_tags(subject: str) -> str:
+    """A subject as it was before a backport put the branch in brackets before it, or a forge its number."""
+    return _TAGS.sub("", without_number(subject))
 
 
 def undone_subject(message: str) -> str:

@@ -59,6 +59,7 @@ class Found(NamedTuple):
     commit: Commit
     clue: Clue
     anchor: Anchor
+    is_near: bool = False  # it wrote the lines or those beside them
 
 
 class PlaceHistory:
@@ -88,10 +89,10 @@ class PlaceHistory:
     @cached_property
     def idle(self) -> set[str]:
         routine = {commit.sha for commit in self._names if commit.sort is Sort.ROUTINE}
-        return {sha for sha in routine & self._edits.keys() if self._edits[sha].only_formats} | self._ignored
+        return {sha for sha in routine & self.edits.keys() if self.edits[sha].only_formats} | self._ignored
 
     @cached_property
-    def _edits(self) -> dict[str, CommitEdit]:
+    def edits(self) -> dict[str, CommitEdit]:
         return edits_of(self._store, self.place.path, self._names) if self._in_depth else {}
 
     @cached_property
@@ -113,6 +114,7 @@ class PlaceHistory:
                     (strength, -run.start - offset, reason, Anchor(run.path, run.then + offset))
                 )
         exact = {f"wrote {label}" for label in self.place.spans.values()}
+        near = {line for first, last in self.place.spans for line in range(first - AROUND, last + AROUND + 1)}
         # Where many commits wrote the lines, each says less about them.
         crowd = sum(max(lines)[0] > 0.5 for lines in written.values()) or 1
         for commit in self._store.commits(written.keys() - self.idle):
@@ -121,12 +123,11 @@ class PlaceHistory:
             strength = (nearest + 0.15 * others / (1 + others)) * crowd**-0.25
             self.lacks |= not commit.parents and self._store.repository.is_shallow
             if is_whole(commit, self._store):
-                yield Found(
-                    commit, Clue("blame", self._certainty * strength, reason, reason in exact), anchor
-                )
+                clue = Clue("blame", self._certainty * strength, reason, reason in exact)
+                yield Found(commit, clue, anchor, any(-line[1] in near for line in written[commit.sha]))
 
     def _by_edits(self) -> Iterator[Found]:
-        edits = {one.sha: self._edits[one.sha] for one in self._life if one.sha in self._edits}
+        edits = {one.sha: self.edits[one.sha] for one in self._life if one.sha in self.edits}
         by_name = sharing(edits, self.place.names, by_word=False)
         by_word = sharing(edits, self._words, by_word=True)
         for commit, path in self._life.items():
@@ -149,16 +150,14 @@ class PlaceHistory:
             for commit, path in self._life.items()
             if commit.sort in (Sort.FIX, Sort.REMOVAL) and is_code(path)
         }
-        ours = sorted({one.name for one in self.place.functions.values()}) if self._edits else []
+        ours = sorted({one.name for one in self.place.functions.values()}) if self.edits else []
         undoing = reverts | {commit: path for commit, path in fixes.items() if commit.sort is Sort.REMOVAL}
         changed = functions_changed(self._store, undoing) if ours else {}
         freshness = {commit: _fading(newer, 20) for newer, commit in enumerate(self._life)}
         # A name such as `new` is in many edits, and says nothing about where they were.
-        rare = [
-            name for name in ours if sum(f" {name} " in edit.names for edit in self._edits.values()) <= 10
-        ]
+        rare = [name for name in ours if sum(f" {name} " in edit.names for edit in self.edits.values()) <= 10]
         for commit, path in undoing.items():
-            names = self._edits[commit.sha].names if commit.sha in self._edits else ""
+            names = self.edits[commit.sha].names if commit.sha in self.edits else ""
             for name in ours:
                 if name in changed.get(commit.sha, ()) or (name in rare and f" {name} " in names):
                     strength = self._certainty * (1 if commit in reverts else 0.3) * freshness[commit] ** 0.25

@@ -1,11 +1,11 @@
 """A commit as an item: its date, subject and reason, its lines nearest the place, and its tests."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 
 from contextgate.history.clues import Clues
 from contextgate.history.excerpts import nearest_lines
-from contextgate.history.messages import CUT, Sort, reason, without_number
+from contextgate.history.messages import CUT, reason, without_number
 from contextgate.history.store import Commit
 from contextgate.models import Record, receipt_for
 from contextgate.packets.items import ContextItem
@@ -21,27 +21,17 @@ MIN_SHARE = 0.55  # of the best one's evidence, for a brief item to have its rea
 
 def commit_items(history: Clues, chosen: Sequence[Ranked], now: datetime) -> list[ContextItem]:
     commits = {commit.id: commit for commit in history.commits.values()}
-    shown = _demoted([(commits[one.source], one) for one in chosen], history.reverted)
+    pairs = ((commits[one.source], one) for one in chosen)
+    shown = [  # one that was reverted gets one line only
+        (commit, one._replace(detail="brief", share=0) if commit.sha in history.reverted else one)
+        for commit, one in pairs
+    ]
     full = (commit for commit, one in shown if one.detail == "full" and commit.id in history.anchors)
     lines = nearest_lines(history.store, {commit: history.anchors[commit.id] for commit in full})
     return [
         _item(commit, one, lines.get(commit.id, ""), history.reverted.get(commit.sha), now)
         for commit, one in shown
     ]
-
-
-def _demoted(
-    chosen: Sequence[tuple[Commit, Ranked]], reverted: Container[str]
-) -> list[tuple[Commit, Ranked]]:
-    """The same, with one line only for a commit that was reverted or is a backport of one before it."""
-    shown, told = [], list[str]()
-    for commit, one in chosen:
-        subject = without_number(commit.subject)
-        is_copy = commit.sort is not Sort.REVERT and any(earlier in subject for earlier in told)
-        told += [subject] if len(subject) > 25 else []
-        is_demoted = is_copy or commit.sha in reverted
-        shown.append((commit, one._replace(detail="brief", share=0) if is_demoted else one))
-    return shown
 
 
 def _item(commit: Commit, one: Ranked, lines: str, revert: Commit | None, now: datetime) -> ContextItem:

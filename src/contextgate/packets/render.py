@@ -34,7 +34,8 @@ def render(
 ) -> str:
     ordered = sorted(items, key=position)
     blocks = [(KIND_ORDER[item.kind], show(item)) for item in ordered if not _is_one_line(item)]
-    if lines := "".join(show(item) for item in ordered if _is_one_line(item)):
+    newest_first = sorted(filter(_is_one_line, ordered), key=lambda item: item.content, reverse=True)
+    if lines := "".join(map(show, newest_first)):
         blocks.append((KIND_ORDER["history"], f"<context-commits>\n{lines}</context-commits>\n"))
     blocks += sorted((KIND_ORDER[cut.kind], render_pointer(cut)) for cut in omitted if cut.pointer)
     blocks.sort(key=lambda block: block[0])
