@@ -132,7 +132,7 @@ def _record_offers(
     dated = sorted(((catalog.entries[at].date, catalog.ids[at]) for at in hits), reverse=True)
     for newer, (date, name) in enumerate(dated):
         if date and name in offers:
-            offers[name].clues.append(Clue("recency", 0.55 * 20 / (20 + newer), f"is dated {date}"))
+            offers[name].clues.append(Clue("recency", 0.47 * 20 / (20 + newer), f"is dated {date}"))
     return list(offers.values())
 
 
