@@ -16,6 +16,10 @@ class Provider(Protocol):
     def count(self, key: str) -> int: ...
 
 
+def apply_if_absent(provider: Provider, key: str) -> Receipt:
+    return RECEIPT if provider.count(key) else provider.apply(key)
+
+
 class Instant:
     """Costs next to nothing, so that only the guard is timed."""
 
@@ -50,8 +54,9 @@ class Troubled:
     def count(self, key: str) -> int:
         return self._noted("effects").count(key)
 
-    def hanging(self) -> int:
-        return len(self._noted("hanging"))
+    def in_trouble(self) -> int:
+        """Count the requests that have hung or timed out."""
+        return len(self._noted("trouble"))
 
     def release(self) -> None:
         self._note("released", "all")
@@ -59,12 +64,12 @@ class Troubled:
     def _suffer(self, key: str) -> None:
         if self._trouble == "slow":
             time.sleep(0.1)
-        elif self._trouble.startswith("timeout"):
+            return
+        self._note("trouble", key)
+        if self._trouble.startswith("timeout"):
             raise TimeoutError("no reply")
-        else:
-            self._note("hanging", key)
-            while not self._noted("released"):
-                time.sleep(0.05)
+        while not self._noted("released"):
+            time.sleep(0.05)
 
     def _note(self, name: str, key: str) -> None:
         with (self._folder / name).open("a") as file:

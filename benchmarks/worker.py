@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from benchmarks.guards import Guard, Tool
+from benchmarks.guards import SLOT, Guard, Tool
 from benchmarks.providers import Instant, Provider, Troubled
 from benchmarks.setting import ROOT, Setting, require
 
@@ -29,7 +29,7 @@ class Reply(NamedTuple):
 class Worker:
     """The parent's end. `provider` is the arguments of a `Troubled`; with none, it is `Instant`."""
 
-    def __init__(self, setting: Setting, tool: Tool, url: str, *provider: str | Path) -> None:
+    def __init__(self, setting: Setting, tool: Tool, url: str, *provider: str | Path, slot: int = 0) -> None:
         python = setting.peers / "python" if setting.peers and tool.is_peer else sys.executable
         self.tool = tool
         self._log = setting.folder / "workers.log"
@@ -37,6 +37,7 @@ class Worker:
             self.process = subprocess.Popen(
                 [python, "-m", "benchmarks.worker", tool.opener, url, *provider],
                 cwd=ROOT,
+                env=os.environ | {SLOT: str(slot)},
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
@@ -50,9 +51,12 @@ class Worker:
     def send(self, keys: Sequence[str], *, at_once: bool = False) -> None:
         print(json.dumps([keys, at_once]), file=self.process.stdin, flush=True)
 
+    def answers_within(self, seconds: float) -> bool:
+        return bool(select.select([self.process.stdout], [], [], seconds)[0])
+
     def receive(self) -> list[Reply]:
         pipe: Any = self.process.stdout
-        line = pipe.readline() if select.select([pipe], [], [], PATIENCE_S)[0] else ""
+        line = pipe.readline() if self.answers_within(PATIENCE_S) else ""
         require(line, f"{self.tool.name} gave no answer:\n{self._log.read_text()[-2000:]}")
         return [Reply(*reply) for reply in json.loads(line)]
 

@@ -28,7 +28,7 @@ def bench(tmp_path):
 @pytest.mark.parametrize(
     ("line", "targets"),
     [
-        ("sqlite", [1.6, 0.3]),
+        ("sqlite", [1.35, 0.3]),
         ("ledger", [1.5, 1.5]),
         ("packets", [1.5, None]),
         ("full-packets", [0.5, None] * 2 if has_release() else []),
@@ -52,13 +52,13 @@ def test_a_line_gives_its_ratios(bench, line, targets):
         assert row["met"] == (row["target"] and row["ratio"] <= row["target"])
 
 
-def test_each_fault_bites_the_naive_guard_and_not_ours(bench):
+def test_a_look_up_alone_misses_what_lands_later_and_ours_does_not(bench):
     done = bench("faults")
     assert done.returncode == 0, done.stderr
     cells = json.loads(done.stdout)["faults"]
     ours, naive = cells[:5], cells[5:]
     assert [(cell["tool"], cell["duplicated"], cell["stuck"]) for cell in ours] == [("contextgate", 0, 0)] * 5
-    assert [cell["duplicated"] for cell in naive[1:]] == [1] * 4  # whether a race is lost depends on timing
+    assert [cell["duplicated"] for cell in naive[1:]] == [0, 0, 1, 1]  # losing a race depends on timing
 
 
 def test_a_line_that_cannot_do_its_work_gives_no_figure(bench, repo):

@@ -16,10 +16,17 @@ def guard(url: str, provider: Provider, **options: object) -> Guard:
     return call
 
 
-def probing(url: str, provider: Provider) -> Guard:
-    def probe(key: str) -> object:
-        if provider.count(key):
-            return ProbeResult(Verdict.COMMITTED, RECEIPT)
-        return ProbeResult(Verdict.NOT_COMMITTED)
+def looking(url: str, provider: Provider) -> Guard:
+    return guard(url, provider, policy=_probing(provider, Verdict.NOT_COMMITTED), lease_ttl=LEASE_S)
 
-    return guard(url, provider, policy=check_then_decide(probe), lease_ttl=LEASE_S)
+
+def careful(url: str, provider: Provider) -> Guard:
+    """An effect that is not there may yet come, so its key stays in quarantine."""
+    return guard(url, provider, policy=_probing(provider, Verdict.UNKNOWN))
+
+
+def _probing(provider: Provider, if_absent: object) -> object:
+    def probe(key: str) -> object:
+        return ProbeResult(Verdict.COMMITTED, RECEIPT) if provider.count(key) else ProbeResult(if_absent)
+
+    return check_then_decide(probe)

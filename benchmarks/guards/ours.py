@@ -1,12 +1,12 @@
-"""contextgate, with the same lease as the peers and its default `settle_s`."""
+"""contextgate, with the same lease and the same wait for a late request as the peers."""
 
-from benchmarks.guards import LEASE_S, Guard
+from benchmarks.guards import LEASE_S, SETTLE_S, Guard
 from benchmarks.providers import RECEIPT, Provider
 from contextgate import Absent, Landed, Ledger, Timing, execute
 
 
 def guard(url: str, provider: Provider) -> Guard:
-    ledger, timing = Ledger(url), Timing(lease_s=LEASE_S)
+    ledger, timing = Ledger(url), Timing(lease_s=LEASE_S, settle_s=SETTLE_S)
     ledger.seen("any")  # opens the database
 
     def call(key: str) -> object:

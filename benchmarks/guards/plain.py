@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from benchmarks.guards import Guard
-from benchmarks.providers import Provider
+from benchmarks.providers import Provider, apply_if_absent
 
 _KEYS = sa.Table(
     "keys", sa.MetaData(), sa.Column("key", sa.Text, primary_key=True), sa.Column("result", sa.Text)
@@ -30,13 +30,14 @@ def two_commits(url: str, provider: Provider) -> Guard:
 
 
 def look_up_act_record(url: str, provider: Provider) -> Guard:
+    """Looks in its own table and then at the provider, but makes no claim."""
     engine, select = _open(url), sa.select(_KEYS.c.result).where(_IS_WANTED)
 
     def call(key: str) -> object:
         with engine.connect() as connection:
             if saved := connection.scalar(select, {"wanted": key}):
                 return json.loads(saved)
-        result = provider.apply(key)
+        result = apply_if_absent(provider, key)
         with engine.begin() as connection:
             connection.execute(
                 _KEYS.insert().prefix_with("OR IGNORE"), {"key": key, "result": json.dumps(result)}

@@ -6,23 +6,51 @@ That tests its decisions without a server. It says nothing of its speed, which i
 import sqlite3
 import time
 from contextlib import closing
+from functools import partial
 from types import SimpleNamespace
 
 from aws_lambda_powertools.utilities.idempotency import IdempotencyConfig, idempotent_function
+from aws_lambda_powertools.utilities.idempotency.exceptions import IdempotencyAlreadyInProgressError
 from aws_lambda_powertools.utilities.idempotency.persistence.cache import CachePersistenceLayer
 
-from benchmarks.guards import LEASE_S, Guard, sqlite_file
-from benchmarks.providers import Provider
+from benchmarks.guards import LEASE_S, SETTLE_S, Guard, sqlite_file
+from benchmarks.providers import RECEIPT, Provider, apply_if_absent
 
 
-def guard(url: str, provider: Provider) -> Guard:
-    store = CachePersistenceLayer(client=_Cache(sqlite_file(url)))
+def looking(url: str, provider: Provider) -> Guard:
     # Its lease is the time that the Lambda invocation has left.
     invocation = SimpleNamespace(get_remaining_time_in_millis=lambda: LEASE_S * 1000)
-    config = IdempotencyConfig(lambda_context=invocation)
+    return _idempotent(url, partial(apply_if_absent, provider), IdempotencyConfig(lambda_context=invocation))
+
+
+def careful(url: str, provider: Provider) -> Guard:
+    """With no lease, a claim lasts as long as its record: an hour. A caller that meets one looks too."""
+
+    def act(key: str) -> object:
+        try:
+            return apply_if_absent(provider, key)
+        except TimeoutError:  # raising deletes the claim, so first let a late request land
+            time.sleep(SETTLE_S)
+            raise
+
+    guarded = _idempotent(url, act, IdempotencyConfig())
+
+    def call(key: str) -> object:
+        try:
+            return guarded(key)
+        except IdempotencyAlreadyInProgressError:
+            if provider.count(key):
+                return RECEIPT
+            raise
+
+    return call
+
+
+def _idempotent(url: str, act: Guard, config: object) -> Guard:
+    store = CachePersistenceLayer(client=_Cache(sqlite_file(url)))
 
     def refund(key: str) -> object:
-        return provider.apply(key)
+        return act(key)
 
     guarded = idempotent_function(refund, data_keyword_argument="key", persistence_store=store, config=config)
     return lambda key: guarded(key=key)

@@ -34,7 +34,7 @@ def sqlite(setting: Setting) -> Iterator[Ratio]:
         contestants["replay"] = _replays(setting, workers[OURS])
         times = interleave(contestants, setting.size.rounds * MORE_ROUNDS)
     first = partial(Ratio.of, "First execute, SQLite", times[OURS.name])
-    yield first(TWO_COMMITS.name, times[TWO_COMMITS.name], 1.6)
+    yield first(TWO_COMMITS.name, times[TWO_COMMITS.name], 1.35)
     if setting.peers:
         yield first(DBOS.name, times[DBOS.name], 0.1)
         yield first(DBOS_WAL.name, times[DBOS_WAL.name])

@@ -1,4 +1,4 @@
-"""Five faults that make a tool act twice.
+"""Five faults that make a tool act twice, and a control that a tool fails if it never tries again.
 
 A trial is a key. The trials of a cell share a database and run side by side in one worker's threads, so one
 real signal hits them all at the same step. Only the race takes its keys one at a time.
@@ -14,20 +14,23 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from benchmarks import guards
-from benchmarks.guards import LEASE_S, Tool
+from benchmarks.guards import LEASE_S, SETTLE_S, Tool
 from benchmarks.providers import RECEIPT, Trouble, Troubled
 from benchmarks.results import Cell
 from benchmarks.setting import Setting, require
 from benchmarks.worker import PATIENCE_S, Worker
 
 RACERS = 8
+RETRY_S = SETTLE_S / 2  # a retry that takes longer is waiting for the first call, so the fault moves on
 TOOLS = [
     guards.OURS,
     guards.NAIVE,
-    guards.DBOS,
-    guards.DBOS_RETRYING,
-    guards.POWERTOOLS,
-    guards.EXACTLY_ONCE_PROBING,
+    guards.DBOS_LOOKING,
+    guards.DBOS_CAREFUL,
+    guards.POWERTOOLS_LOOKING,
+    guards.POWERTOOLS_CAREFUL,
+    guards.EXACTLY_ONCE_LOOKING,
+    guards.EXACTLY_ONCE_CAREFUL,
 ]
 
 
@@ -41,16 +44,25 @@ class Trials(ExitStack):
         self.database = self._folder / "keys.db"
         self.keys = [f"refund:{number}" for number in range(setting.size.trials)]
         self.provider = Troubled(self._folder)
+        self._workers: list[Worker] = []
 
     def start(self, trouble: Trouble = "none") -> Worker:
         url = f"sqlite:///{self.database}"
-        return self.enter_context(Worker(self._setting, self._tool, url, self._folder, trouble))
+        alive = sum(worker.process.poll() is None for worker in self._workers)
+        self._workers.append(Worker(self._setting, self._tool, url, self._folder, trouble, slot=alive))
+        return self.enter_context(self._workers[-1])
 
-    def start_and_hang(self, trouble: Trouble) -> Worker:
+    def start_into(self, trouble: Trouble) -> Worker:
+        """Start a worker, and give it once each of its calls has met the trouble."""
         worker = self.start(trouble)
         worker.send(self.keys, at_once=True)
-        _wait_until(lambda: self.provider.hanging() == len(self.keys))
+        _wait_until(lambda: self.provider.in_trouble() == len(self.keys))
         return worker
+
+    def retry(self, worker: Worker) -> None:
+        """Call again, and leave the answer to be received."""
+        worker.send(self.keys, at_once=True)
+        worker.answers_within(RETRY_S)
 
     def call(self, worker: Worker) -> int:
         """Give the number of keys that got no result."""
@@ -68,7 +80,7 @@ def race(trials: Trials) -> Worker:
 
 
 def kill(trials: Trials) -> Worker:
-    trials.start_and_hang("hang_after").process.kill()
+    trials.start_into("hang_after").process.kill()
     _outlast_the_lease()
     return trials.start()
 
@@ -82,26 +94,39 @@ def timeout(trials: Trials) -> Worker:
 
 def pause(trials: Trials) -> Worker:
     """The worker stops just before its effect, a replacement starts and retries, and the first wakes."""
-    paused = trials.start_and_hang("hang_before")
+    paused = trials.start_into("hang_before")
     _wait_until(lambda: _stop_between_writes(paused, trials.database))
     _outlast_the_lease()
     replacement = trials.start()
-    trials.call(replacement)
+    trials.retry(replacement)
     trials.provider.release()
     paused.process.send_signal(signal.SIGCONT)
     paused.receive()
+    replacement.receive()
     return replacement
 
 
 def late_request(trials: Trials) -> Worker:
-    """It lands within `settle_s`. One that lands later is beyond what contextgate promises."""
-    worker = trials.start("timeout_before")
-    trials.call(worker)
+    """It lands within `SETTLE_S`. One that lands later is beyond what contextgate promises."""
+    second = trials.start()
+    first = trials.start_into("timeout_before")
     _outlast_the_lease()
-    trials.call(worker)
+    trials.retry(second)
     for key in trials.keys:
         trials.provider.apply(key)
-    return worker
+    first.receive()
+    second.receive()
+    return second
+
+
+def early_kill(trials: Trials) -> Worker:
+    """Nothing was sent, so only a tool that acts again gets a result."""
+    trials.start_into("hang_before").process.kill()
+    _outlast_the_lease()
+    replacement = trials.start()
+    if trials.call(replacement):
+        time.sleep(SETTLE_S)
+    return replacement
 
 
 # Each gives the worker that makes the last call.
@@ -112,19 +137,22 @@ FAULTS = {
     "worker paused past its lease": pause,
     "request lands after the retry": late_request,
 }
+CONTROL = {"killed before the effect": early_kill}  # slow, and of use only beside the peers
 
 
 def faults(setting: Setting) -> Iterator[Cell]:
+    scenarios = FAULTS | CONTROL if setting.peers else FAULTS
     for tool in TOOLS:
         if setting.peers or not tool.is_peer:
-            yield from (_cell(setting, tool, fault) for fault in FAULTS)
+            yield from (_cell(setting, tool, *scenario) for scenario in scenarios.items())
 
 
-def _cell(setting: Setting, tool: Tool, fault: str) -> Cell:
+def _cell(setting: Setting, tool: Tool, fault: str, cause: Callable[[Trials], Worker]) -> Cell:
     with Trials(setting, tool) as trials:
-        stuck = trials.call(FAULTS[fault](trials))
+        stuck = trials.call(cause(trials))
     effects = [trials.provider.count(key) for key in trials.keys]
-    require(all(effects), f"{tool.name} never acted on some keys ({fault}): {effects}.")
+    excused = stuck if fault in CONTROL else 0
+    require(effects.count(0) <= excused, f"{tool.name} never acted on some keys ({fault}): {effects}.")
     return Cell(tool.name, fault, len(effects), sum(count > 1 for count in effects), stuck)
 
 
