@@ -43,6 +43,7 @@ FORMS: dict[type, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
     Decimal: (str, Decimal),
     UUID: (str, UUID),
 }
+_ONE_SPELLING = {type(None), bool, int, str}
 _SEQUENCES = (list, tuple, set, frozenset, deque)
 _LONG_TEXT = 100  # shorter text is often shared by the interpreter itself
 
@@ -99,6 +100,8 @@ def canonical(value: Any, secret: Callable[[Any], Any], respell: Callable[[Any],
     `secret` gives what stands for a value of a secret type. Fingerprints are made from this and stored, so
     no spelling may change without a `respell` that gives the former one.
     """
+    if is_flat(value):
+        return dict(value)
 
     def convert(value: Any, depth: int) -> Any:
         if type(value) in (str, int):
@@ -125,6 +128,12 @@ def canonical(value: Any, secret: Callable[[Any], Any], respell: Callable[[Any],
 
     require_bounded(value)
     return convert(value, 0)
+
+
+def is_flat(value: Any) -> bool:
+    """Whether it is a few names for values that have one spelling, as most arguments and results are."""
+    is_small = type(value) is dict and len(value) < 32
+    return is_small and {*map(type, value)} == {str} and _ONE_SPELLING.issuperset(map(type, value.values()))
 
 
 def builtin(value: Any, depth: int) -> Any:

@@ -1,7 +1,9 @@
 """What a replay gives back, what counts as the same arguments, and what is refused."""
 
 import enum
+import hashlib
 import io
+import json
 import math
 import pickle
 from dataclasses import dataclass
@@ -17,6 +19,7 @@ from pydantic import BaseModel, ConfigDict, Field, SecretStr
 
 from contextgate import InvalidInput, KeyConflict, Ledger, OutcomeUnknown, ResultUnavailable, Timing
 from contextgate.actions import values
+from contextgate.values import canonical
 from tests.support.world import raising
 
 
@@ -223,3 +226,11 @@ def test_a_ledger_can_be_a_path_or_live_in_memory(tmp_path):
             ledger.record("k", 1)
             assert ledger.result("k") == 1
     assert (tmp_path / "odd?%20#name" / "ledger.db").exists()
+
+
+@given(st.dictionaries(st.text("a$é"), st.none() | st.booleans() | st.integers() | st.text()))
+def test_a_flat_value_is_spelt_as_it_is_inside_another(flat):
+    assert f"[{values.encode(flat)}]" == values.encode([flat])
+    assert [canonical(flat, str)] == canonical([flat], str)
+    spelt = json.dumps(flat, sort_keys=True).encode()
+    assert values.Arguments.of(flat).fingerprint == hashlib.sha256(spelt).hexdigest()[:32]

@@ -84,3 +84,19 @@ def test_a_broken_list_of_hosts_is_refused_without_being_quoted(hosts):
     with pytest.raises(InvalidInput, match="cannot be parsed") as raised:
         Ledger(f"postgresql://{hosts.format(port=free_port())}/journal")
     assert "hunter2" not in str(raised.value)
+
+
+def test_calls_go_on_after_a_rollback_has_dropped_their_prepared_statements(tmp_path, postgres_url):
+    prepared = "SELECT count(*) FROM pg_prepared_statements WHERE starts_with(name, 'contextgate_')"
+    with Ledger(postgres_url) as ledger:
+        world = World(tmp_path / "effects", ledger)
+        world.call("first")
+        [pooled] = ledger._database._backend._spare
+        driver = pooled.dbapi_connection
+        assert driver.execute(prepared, prepare=True).fetchone() == (4,)
+        with driver.transaction(force_rollback=True):
+            pass
+        assert driver.execute(prepared).fetchone() == (0,)
+        assert [world.call(key) for key in ("first", "second")] == ["did first", "did second"]
+        assert driver.execute(prepared).fetchone() == (4,)
+    assert [world.count(key) for key in ("first", "second")] == [1, 1]

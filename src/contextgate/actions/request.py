@@ -58,11 +58,12 @@ class Request:
         self.not_applied_on = _exception_types(not_applied_on)
         self.action, self.guard = action, guard
         self._precondition, self._postcondition, self._reconcile = precondition, postcondition, reconcile
-        _arity("action", action)
-        _arity("precondition", precondition)
+        self._coroutines: list[object] = []
+        self._check_function("action", action)
+        self._check_function("precondition", precondition)
+        self._wants_result = self._check_function("postcondition", postcondition, at_most=1) == 1
         if reconcile is not None:
-            _arity("reconcile", reconcile)
-        self._wants_result = _arity("postcondition", postcondition, at_most=1) == 1
+            self._check_function("reconcile", reconcile)
         self.returns = returns
         if returns is not None:
             values.adapter(returns)
@@ -84,9 +85,8 @@ class Request:
 
     def refuse_coroutines(self) -> None:
         """Refuse async functions in a blocking call, as far as that can be told beforehand (rule 12)."""
-        for function in (self.action, self._precondition, self._postcondition, self._reconcile):
-            if _flags(function) & inspect.CO_COROUTINE:
-                raise unawaited(function)
+        if self._coroutines:
+            raise unawaited(self._coroutines[0])
 
     async def may_start(self, runner: Runner) -> bool:
         return bool(await runner.call(self._precondition))
@@ -122,6 +122,26 @@ class Request:
             return "`reconcile` cannot tell."
         return f"`reconcile` gave a {type(answer).__name__}, not `Landed(result)` or `Absent()`."
 
+    def _check_function(self, name: str, function: Any, at_most: int = 0) -> int:
+        """Count the arguments that it needs. Left to the call, a TypeError would put the key in doubt."""
+        if type(function) is FunctionType and not (code := function.__code__).co_kwonlyargcount:
+            # Far cheaper than a signature.
+            flags, needed = code.co_flags, code.co_argcount - len(function.__defaults__ or ())
+        elif callable(function):
+            flags, needed = _flags(function), _required_parameters(function)
+        else:
+            kind = type(function).__name__
+            raise InvalidInput(f"`{name}` is of type {kind}.", "Give a function, such as `lambda: ...`.")
+        if flags & _GENERATOR:
+            raise InvalidInput(
+                f"`{name}` is a generator, so calling it runs nothing.", "Give a plain function."
+            )
+        if needed > at_most:
+            raise InvalidInput(f"`{name}` needs {needed} argument(s).", "Bind them with `lambda: ...`.")
+        if flags & inspect.CO_COROUTINE:
+            self._coroutines.append(function)
+        return needed
+
 
 def _expect(name: str, value: object, kind: type[T]) -> T:
     if not isinstance(value, kind):
@@ -138,20 +158,6 @@ def _exception_types(given: Any) -> tuple[type[Exception], ...]:
     return kinds
 
 
-def _arity(name: str, function: Any, *, at_most: int = 0) -> int:
-    """Count the arguments that it needs. Left to the call, a TypeError would put the key in doubt."""
-    if not callable(function):
-        raise InvalidInput(
-            f"`{name}` is of type {type(function).__name__}.", "Give a function, such as `lambda: ...`."
-        )
-    if _flags(function) & _GENERATOR:
-        raise InvalidInput(f"`{name}` is a generator, so calling it runs nothing.", "Give a plain function.")
-    needed = _required_parameters(function)
-    if needed > at_most:
-        raise InvalidInput(f"`{name}` needs {needed} argument(s).", "Bind them with `lambda: ...`.")
-    return needed
-
-
 def _flags(function: object) -> int:
     """Tell what kind of function it is. The predicates of `inspect` would cost a tenth of a replay."""
     while isinstance(function, _WRAPPERS):
@@ -160,9 +166,6 @@ def _flags(function: object) -> int:
 
 
 def _required_parameters(function: Callable[..., Any]) -> int:
-    if isinstance(function, FunctionType) and not function.__code__.co_kwonlyargcount:
-        # Far cheaper than a signature.
-        return function.__code__.co_argcount - len(function.__defaults__ or ())
     try:
         parameters = inspect.signature(function, follow_wrapped=False).parameters.values()
     except (TypeError, ValueError):

@@ -22,9 +22,10 @@ from functools import lru_cache, partial
 from typing import Any, Self
 
 from contextgate.errors import InvalidInput, ResultUnavailable
+from contextgate.journal.encoding import json_writer
 from contextgate.redaction import REDACTED, redact, redact_text
 from contextgate.text import one_line
-from contextgate.values import FORMS, SCALARS, builtin, canonical, require_bounded, standard
+from contextgate.values import FORMS, SCALARS, builtin, canonical, is_flat, require_bounded, standard
 
 MAX_RESULT_CHARS = 16_000_000
 MAX_SHOWN_CHARS = 64_000
@@ -36,8 +37,9 @@ ZONES = [
 
 logger = logging.getLogger("contextgate")
 
-_sorted_json = json.JSONEncoder(sort_keys=True).encode
-_compact_json = json.JSONEncoder(separators=(",", ":")).encode
+_sorted_json = json_writer(sort_keys=True)
+_compact_json = json_writer(separators=(",", ":"))
+_json = json_writer()
 _UNSAVED = '{"$unsaved":'
 # What JSON lacks is saved as {"$name": form}.
 _BY_TAG = {f"${kind.__name__}": back for kind, (_, back) in FORMS.items()}
@@ -87,7 +89,7 @@ class Arguments:
     @property
     def shown(self) -> str:
         """JSON for people to read, without the secrets."""
-        text = json.dumps(redact(self._masked))
+        text = _json(redact(self._masked))
         return text if len(text) <= MAX_SHOWN_CHARS else json.dumps(text[:MAX_SHOWN_CHARS] + "…")
 
     def describe(self, error: BaseException) -> str:
@@ -101,10 +103,12 @@ class Arguments:
         return one_line(f"{type(error).__name__}: {redact_text(text)}".removesuffix(": "), 500)
 
 
-def encode(value: object) -> str:
+def encode(value: Any) -> str:
     """Give the text that `restore` makes an equal value of, or raise why there is none."""
-    require_bounded(value)
-    text = _compact_json(_encode(value, 0))
+    if not is_flat(value) or "$" in "".join(value):
+        require_bounded(value)
+        value = _encode(value, 0)
+    text = _compact_json(value)
     if len(text) > MAX_RESULT_CHARS:
         raise ValueError(f"it is over {MAX_RESULT_CHARS:,} characters as JSON")
     return text

@@ -3,6 +3,8 @@
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
+from itertools import compress
+from operator import ne
 from typing import Any
 
 from sqlalchemy import (
@@ -23,6 +25,7 @@ from sqlalchemy import (
 )
 
 from contextgate.journal.database import Database, Duplicate
+from contextgate.journal.encoding import json_writer
 from contextgate.journal.jobs import OPEN_IDS
 from contextgate.journal.ledger_rows import (
     FREE,
@@ -39,9 +42,8 @@ from contextgate.journal.schema import Now, Serial, digest, metadata, new_stamp,
 
 _NOT_DONE = "state <> 'done'"
 _NULLS = Row._make([None] * len(Row._fields))
-_PLACES = tuple(enumerate(PLAIN))
 _from_json = json.JSONDecoder().raw_decode
-_to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False, allow_nan=False).encode
+_to_json = json_writer(separators=(",", ":"), allow_nan=False)
 
 
 ledger = Table(
@@ -245,8 +247,9 @@ def _update(*columns: str) -> Update:
 
 def _columns(row: Row, before: Row | None) -> dict[str, Any]:
     """Give the columns that differ from `before`, or all of them."""
-    columns: dict[str, Any] = {name: row[at] for at, name in _PLACES if not before or row[at] != before[at]}
-    if not before or _held(row) != _held(before):
+    every = zip(PLAIN, row, strict=False)
+    columns: dict[str, Any] = dict(compress(every, map(ne, row, before)) if before else every)
+    if not before or ((row.holds_lock or before.holds_lock) and _held(row) != _held(before)):
         columns["held_lock"] = (lock := _held(row)) and digest(lock, row.tenant)
     return columns
 

@@ -4,13 +4,18 @@ Behind a pooler, each transaction may get another session. So whatever a write d
 own transaction, and statements are prepared only on a direct connection.
 """
 
+import secrets
 import select
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import psycopg
+from psycopg import generators
+from psycopg.adapt import PyFormat, Transformer
+from psycopg.pq import ExecStatus, Format
+from psycopg.pq.abc import PGresult
 from sqlalchemy import URL, Connection, Dialect, create_engine, event
 from sqlalchemy.exc import DisconnectionError
 from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_random
@@ -99,8 +104,7 @@ class PostgreSQL:
     def _run(self, sql: str, values: Any, durable: bool | None) -> list[Any]:
         pooled: Any = self._take_spare() or self._engine.raw_connection()
         try:
-            cursor, sql = pooled.dbapi_connection.cursor_for(sql, durable)
-            rows: list[Any] = cursor.execute(sql, values, binary=True).fetchall()
+            rows: list[Any] = pooled.dbapi_connection.run(sql, values, durable)
             return rows
         finally:
             if pooled.dbapi_connection.closed:
@@ -170,7 +174,8 @@ class _Connection(psycopg.Connection[Any]):
 
     def set_up(self, deadline: _Deadline) -> None:
         self.deadline, self._opened_at = deadline, time.monotonic()
-        self._cursors: dict[tuple[str, bool | None], tuple[Any, str]] = {}
+        self._transformer = Transformer(self)
+        self._names: dict[bytes, bytes] = {}  # of the statements that `run` has prepared
         self._incoming = select.poll()
         self._incoming.register(self.fileno(), select.POLLIN)  # when idle, only a goodbye can be there
         # A pooler makes up the process id that it greets a client with.
@@ -179,13 +184,17 @@ class _Connection(psycopg.Connection[Any]):
         else:
             self.prepare_threshold = None
 
-    def cursor_for(self, sql: str, durable: bool | None) -> tuple[Any, str]:
-        """Give a statement's cursor and final text. A cursor keeps its adapters for the very same string."""
-        if (sql, durable) not in self._cursors:
-            # A write ends in RETURNING, where the setting rides along for free.
-            final = sql if durable is None else f"{sql}, {_SYNCED if durable else _UNSYNCED}"
-            self._cursors[sql, durable] = (psycopg.RawCursor(self), final)
-        return self._cursors[sql, durable]
+    def run(self, sql: str, values: Any, durable: bool | None) -> list[Any]:
+        """Run one statement straight on libpq. A cursor would take about as long as the server does."""
+        # A write ends in RETURNING, where the setting rides along for free.
+        command = (sql if durable is None else f"{sql}, {_SYNCED if durable else _UNSYNCED}").encode()
+        texts = self._transformer.dump_sequence(values, [PyFormat.TEXT] * len(values))
+        if self.prepare_threshold is None:
+            result = self._ask(self.pgconn.send_query_params, command, texts, result_format=Format.BINARY)
+        else:
+            result = self._ask_prepared(command, texts)
+        self._transformer.set_pgresult(result)
+        return self._transformer.load_rows(0, result.ntuples, tuple)
 
     def is_stale(self) -> bool:
         """Whether the server has hung up, or has failed to answer since this was opened. No round trip."""
@@ -198,6 +207,24 @@ class _Connection(psycopg.Connection[Any]):
             self.deadline.miss()
             self.pgconn.finish()
             raise
+
+    def _ask_prepared(self, command: bytes, texts: Any) -> PGresult:
+        if name := self._names.get(command):
+            try:
+                return self._ask(self.pgconn.send_query_prepared, name, texts, result_format=Format.BINARY)
+            except psycopg.errors.InvalidSqlStatementName:  # psycopg deallocates them all after a rollback
+                self._names.clear()
+        name = f"contextgate_{secrets.token_hex(8)}".encode()
+        self._ask(self.pgconn.send_prepare, name, command)
+        self._names[command] = name
+        return self._ask(self.pgconn.send_query_prepared, name, texts, result_format=Format.BINARY)
+
+    def _ask(self, send: Callable[..., None], *args: Any, **options: Any) -> PGresult:
+        send(*args, **options)
+        result: PGresult = self.wait(generators.execute(self.pgconn))[0]
+        if result.status not in (ExecStatus.TUPLES_OK, ExecStatus.COMMAND_OK):
+            raise psycopg.errors.error_from_result(result, encoding=self.info.encoding)
+        return result
 
     def _in_time(self, exchange: Generator[Any, Any, T]) -> Generator[Any, Any, T]:
         """Pass on the steps of an exchange. On a silent socket, psycopg reports ten times a second."""
