@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from contextgate import InvalidInput, Ledger, Project
+from contextgate import InvalidInput, JournalError, Ledger, Project
 from contextgate.journal.database import Database
 from examples.postgres import free_port
 from tests.support.world import World
@@ -63,6 +63,21 @@ def test_a_claim_is_synced_whatever_the_servers_default(tmp_path, pooled):
         with database.read() as connection:
             commits = connection.exec_driver_sql("SELECT * FROM commits").all()
     assert commits == [("running", "on"), ("unverified", "off"), ("done", "on")]
+
+
+def test_a_claim_whose_commit_fails_starts_nothing(tmp_path, postgres):
+    with Ledger(postgres.create_database()) as ledger:
+        with ledger._database.write() as connection:
+            connection.exec_driver_sql(
+                "CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN"
+                " RAISE 'refused at commit'; END $$;"
+                "CREATE CONSTRAINT TRIGGER refusing AFTER INSERT ON contextgate_ledger INITIALLY DEFERRED"
+                " FOR EACH ROW WHEN (NEW.state = 'running') EXECUTE FUNCTION refuse()"
+            )
+        world = World(tmp_path / "effects", ledger)
+        with pytest.raises(JournalError, match="refused at commit"):
+            world.call("k")
+        assert (world.count("k"), world.state("k")) == (0, "failed")
 
 
 def test_a_direct_connection_still_prepares_its_statements(postgres_url):

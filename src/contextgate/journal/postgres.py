@@ -221,10 +221,11 @@ class _Connection(psycopg.Connection[Any]):
 
     def _ask(self, send: Callable[..., None], *args: Any, **options: Any) -> PGresult:
         send(*args, **options)
-        result: PGresult = self.wait(generators.execute(self.pgconn))[0]
-        if result.status not in (ExecStatus.TUPLES_OK, ExecStatus.COMMAND_OK):
-            raise psycopg.errors.error_from_result(result, encoding=self.info.encoding)
-        return result
+        results: list[PGresult] = self.wait(generators.execute(self.pgconn))
+        for result in results:  # a commit that fails is reported after the statement's rows
+            if result.status not in (ExecStatus.TUPLES_OK, ExecStatus.COMMAND_OK):
+                raise psycopg.errors.error_from_result(result, encoding=self.info.encoding)
+        return results[0]
 
     def _in_time(self, exchange: Generator[Any, Any, T]) -> Generator[Any, Any, T]:
         """Pass on the steps of an exchange. On a silent socket, psycopg reports ten times a second."""
