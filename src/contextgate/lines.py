@@ -101,6 +101,8 @@ def line_comments(source: str, *, is_python: bool) -> list[str]:
 
 def without_comment(line: str) -> str:
     """A line up to the first thing that starts a comment in any common language, even inside a string."""
+    if not ("#" in line or "/" in line or "*" in line or "--" in line):  # far quicker than the pattern
+        return line
     return re.split(_ANY_COMMENT_START, line, maxsplit=1)[0]
 
 

@@ -1,6 +1,5 @@
 """Holds past commits against the reverts and the fixes that stood when each was made."""
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import islice
@@ -14,11 +13,11 @@ from contextgate.git.tree import files_holding
 from contextgate.history.fixes import Fix, fixes_of, undone_fixes
 from contextgate.history.inversions import unannounced_reverts
 from contextgate.history.matching import Addition, Match
-from contextgate.history.prefilter import KEEP, KEEP_WORDS, LEADING
+from contextgate.history.prefilter import KEEP_WORDS, LEADING
 from contextgate.history.progress import Progress
 from contextgate.history.reverts import Undone, reverts_and_cancellations, undone_by, warn_if_shallow
 from contextgate.history.store import Commit, Store
-from contextgate.history.undoing import Subtraction
+from contextgate.history.undoing import Subtraction, says_to_keep
 from contextgate.models import FindingCode, Severity
 from contextgate.paths import NOT_CODE, is_code
 
@@ -114,7 +113,7 @@ class _Undoings:
         self._fixes: dict[str, list[Fix]] = {}
         likely = sorted(filter(is_code, files_holding(store.repository, store.tip, KEEP_WORDS)))
         texts = texts_among(read_files(store.repository, store.tip, likely))
-        self._commented = {path for path, text in texts.items() if re.search(KEEP, text)}
+        self._commented = {path for path, text in texts.items() if says_to_keep(text)}
 
     def find(self, patches: Sequence[Patch]) -> Iterator[Regression]:
         changes = {patch.sha: Subtraction(patch.files) for patch in patches}
@@ -123,9 +122,7 @@ class _Undoings:
         for patch in patches:
             commit, change = self._commits[patch.sha], changes[patch.sha]
             for file in patch.files:
-                if file.path in self._commented or re.search(
-                    KEEP, "\n".join(one.text for one in file.removed)
-                ):
+                if file.path in self._commented or says_to_keep("\n".join(one.text for one in file.removed)):
                     self._commented.add(file.old_path or file.path)
             olds = {file.old_path or file.path: file for file in change.files}
             fixes = {

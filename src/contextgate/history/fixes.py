@@ -8,6 +8,7 @@ fixes.
 
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple, Protocol
 
 from contextgate.definitions import definitions, enclosing
@@ -58,8 +59,9 @@ class Fix(NamedTuple):
 
 def fixes_of(store: Store, paths: Iterable[str]) -> dict[str, list[Fix]]:
     """The fixes of each file, under any of its names, the newest first."""
-    touched = {}
-    for path in filter(is_program, paths):
+    touched, programs = {}, list(filter(is_program, paths))
+    names.trace_back(store, programs)
+    for path in programs:
         life = names.life_of(store, path)
         commits = {one.sha: one for one in store.commits(touch.sha for touch in life) if may_be_fix(one)}
         touched[path] = [(commits[t.sha], t.path) for t in reversed(life) if t.sha in commits][:MAX_FIXES]
@@ -70,6 +72,7 @@ def fixes_of(store: Store, paths: Iterable[str]) -> dict[str, list[Fix]]:
     }
 
 
+@lru_cache(maxsize=16_384)  # a commit is asked about for each of its files
 def may_be_fix(commit: Commit) -> bool:
     return len(commit.parents) == 1 and bool(commit.files) and says_it_fixes(commit.message)
 

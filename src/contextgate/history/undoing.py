@@ -24,7 +24,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from contextgate.blocks import Source
-from contextgate.history.prefilter import KEEP, SKIP
+from contextgate.history.prefilter import KEEP, KEEP_WORDS, SKIP
 from contextgate.history.tokens import TokenStream, is_word, tokens_of, weight
 from contextgate.lines import significant_lines
 from contextgate.models import FileChange, Line
@@ -215,9 +215,13 @@ def _is_swept_away(file: FileChange, lines: Sequence[Line]) -> bool:
     return len(hunk.removed) - len(lines) > MAX_SWEPT_LINES and 4 * len(hunk.added) < len(hunk.removed)
 
 
+def says_to_keep(text: str) -> bool:
+    return any(map(text.casefold().__contains__, KEEP_WORDS)) and bool(re.search(KEEP, text))
+
+
 def kept_code(text: str) -> Iterator[tuple[Line, dict[int, str]]]:
     """Each comment that says not to remove something, with the lines that it speaks of, by number."""
-    if not re.search(KEEP, text):
+    if not says_to_keep(text):
         return
     source = Source(text)
     for number, line in enumerate(source.lines, 1):
@@ -231,10 +235,9 @@ def kept_code(text: str) -> Iterator[tuple[Line, dict[int, str]]]:
 
 def skips_in(file: FileChange) -> list[Line]:
     """The added lines that switch a test off. Those that were only moved or reformatted do not."""
-    added, removed = (
-        [line for line in lines if re.match(SKIP, line.text)] for lines in (file.added, file.removed)
-    )
-    return added if len(added) > len(removed) else []
+    is_skip = re.compile(SKIP).match
+    added = [line for line in file.added if is_skip(line.text)]
+    return added if added and len(added) > sum(bool(is_skip(line.text)) for line in file.removed) else []
 
 
 def skipped_tests(file: FileChange, new_text: str) -> dict[str, Line]:
