@@ -1,12 +1,13 @@
 """The coding-agent hook as a whole process, on events with nothing new to say, against a bare start."""
 
 import json
+import re
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
 from functools import partial
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 
 from benchmarks.commands import git
@@ -16,8 +17,8 @@ from benchmarks.setting import Setting, require
 from benchmarks.synthetic.repository import generate
 
 BARE = "python -c pass"
-_OPENS_INDEX = "a first edit of a committed line, which looks its history up"
 _HOOK = [str(Path(sys.executable).with_name("contextgate")), "hook"]
+_BLAME = ("blame", "-s", "-l", "--root", "--")
 _RULE = "---\nid: NO-FLOAT\npaths: [pay/]\nforbid: ['\\bfloat\\(']\n---\n# Money is whole cents\n"
 
 
@@ -41,18 +42,22 @@ def ratios(root: Path, bound: str, name: str, rounds: int) -> Iterator[Ratio]:
     # Git reads a file in full for as long as it is as new as git's index, which any later command ends.
     time.sleep(1.1)
     git(root, "status")
+    _run(root, _HOOK, _turning_point("SessionStart"))
     for path in (bound, "pay/sum.py"):
         require(_run(root, _HOOK, _event("Read", file_path=path))[1], f"{path} was given no records.")
 
-    unread, unedited = count(), count()
-    change = {"old_string": "total = 1", "new_string": "total = 2"}
+    edits = list(islice(_edits_of_old_lines(root), rounds + 1))
+    for edit in edits:
+        _run(root, _HOOK, _event("Read", file_path=edit["file_path"]))
+
+    unread = count()
     line = {"old_string": "\n", "new_string": "\nTOTAL_OF_THE_ORDER = 12\n"}
     events = {
         "a second read": lambda: _event("Read", file_path=bound),
         "a first read, no records": lambda: _event("Read", file_path=f"plain/{next(unread)}.py"),
         "an edit under given records": lambda: _event("Edit", file_path=bound, **line),
         "an edit under `forbid`": lambda: _event("Edit", file_path="pay/sum.py", **line),
-        _OPENS_INDEX: lambda: _event("Edit", file_path=f"plain/{next(unedited)}.py", **change),
+        "a first edit of a committed line": lambda: _event("Edit", **edits.pop()),
         "another tool": lambda: _event("Bash", command="ls"),
         "a stop with no change": lambda: _turning_point("Stop"),
         "a message with no change": lambda: _turning_point("UserPromptSubmit"),
@@ -66,8 +71,18 @@ def ratios(root: Path, bound: str, name: str, rounds: int) -> Iterator[Ratio]:
     interleave(contestants, 1)  # writes any bytecode that is missing
     times = interleave(contestants, rounds)
     for work in events:
-        target = None if work == _OPENS_INDEX else 6
-        yield Ratio.of(f"hook, {name}, {work}", times[work], BARE, times[BARE], target)
+        yield Ratio.of(f"hook, {name}, {work}", times[work], BARE, times[BARE], 6)
+
+
+def _edits_of_old_lines(root: Path) -> Iterator[dict[str, str]]:
+    """An edit of each file, the latest changed first, at a line whose author has nothing to tell."""
+    changed = git(root, "log", "--format=", "--name-only", "--", "src").split()
+    for path in (path for path in dict.fromkeys(changed) if (root / path).exists()):
+        for sha, line in re.findall(r"(?m)^(\w+) .*?\d+\) (.*_count > .*)", git(root, *_BLAME, path)):
+            subject, _, body = git(root, "log", "-1", "--format=%B", sha).strip().partition("\n")
+            if not (body or subject.startswith("Fix")):
+                yield {"file_path": path, "old_string": line, "new_string": line.replace(">", ">=")}
+                break
 
 
 def _event(tool: str, **given: str) -> bytes:

@@ -1,20 +1,24 @@
 """Normalises lines of code, so that two spellings of one line compare equal.
 
 Each function says what it ignores, from the least to the most: `stripped`, `without_spaces`,
-`without_formatting`, `fold`. The coding-agent hook imports this for every event, so it imports
-little, and each pattern is compiled when it is first used.
+`without_formatting`, `without_layout`, `fold`. The coding-agent hook imports this for every event, so it
+imports little, and each pattern is compiled when it is first used.
 """
 
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeVar
 from zlib import crc32
+
+L = TypeVar("L", bound=tuple[int, str])
 
 MAX_LINE = 400  # a longer one is minified code or data
 MAX_ALIGNED_LINES = 2000
 
 _FORMATTING = " \t\r\f\v,"
 _ONE_FORMAT = str.maketrans("'", '"', _FORMATTING)
+_NO_LAYOUT = str.maketrans("", "", f"{_FORMATTING}\n;\\()'\"")
 _ONE_QUOTE = bytes.maketrans(b"'", b'"')
 _FOLDED_AWAY = f"{_FORMATTING}\n;{{}}".encode()
 
@@ -36,6 +40,12 @@ _COMMONPLACE = rb"""(?x)
 """
 
 
+def lines_of(data: bytes) -> list[str]:
+    """A text file's lines, as git counts them."""
+    is_text = data and b"\0" not in data[:8000]
+    return data.decode("utf-8-sig", "replace").removesuffix("\n").split("\n") if is_text else []
+
+
 def stripped(content: bytes) -> Iterator[bytes]:
     """A file's lines without their indentation and trailing white space."""
     return map(bytes.strip, content.splitlines())
@@ -48,6 +58,11 @@ def without_spaces(text: str) -> str:
 def without_formatting(text: str) -> str:
     """A line without what formatters change: white space, commas and the style of quotes."""
     return text.translate(_ONE_FORMAT)
+
+
+def without_layout(text: str) -> str:
+    """Code without all that a formatter may add or drop as it wraps lines, brackets and quotes too."""
+    return text.translate(_NO_LAYOUT)
 
 
 def fold(lines: Iterable[str]) -> list[bytes]:
@@ -122,6 +137,15 @@ def changed_lines(before: str, after: str) -> tuple[dict[int, str], dict[int, st
             for number in range(start + 1, start + 1 + size):
                 del removed[in_old + number], added[in_new + number]
     return removed, added
+
+
+def hunks(removed: Iterable[L], added: Iterable[L]) -> list[tuple[list[L], list[L]]]:
+    """Numbered lines, grouped by the place where they stand among the unchanged ones."""
+    sides: dict[int, tuple[list[L], list[L]]] = {}
+    for side, lines in enumerate((removed, added)):
+        for count, line in enumerate(lines):
+            sides.setdefault(line[0] - count, ([], []))[side].append(line)
+    return [sides[place] for place in sorted(sides)]
 
 
 def common_start(old: Sequence[str], new: Sequence[str]) -> int:

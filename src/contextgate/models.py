@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, NamedTuple
 
+from contextgate.lines import hunks
+
 Kind = Literal["decision", "incident", "rule", "note", "skill", "history"]
 Status = Literal["accepted", "proposed", "rejected", "deprecated", "superseded", "unknown"]
 Via = Literal["declared", "mention", "citation", "symbol", "commit", "folder", "history"]
@@ -127,11 +129,7 @@ class FileChange:
 
     def hunks(self) -> list[Hunk]:
         """The changed lines, grouped by the place where they stand among the unchanged ones."""
-        sides: dict[int, tuple[list[Line], list[Line]]] = {}
-        for side, lines in enumerate((self.removed, self.added)):
-            for count, line in enumerate(lines):
-                sides.setdefault(line.number - count, ([], []))[side].append(line)
-        return [Hunk(*sides[place]) for place in sorted(sides)]
+        return list(map(Hunk._make, hunks(self.removed, self.added)))
 
     def position_after(self, removed: int) -> int:
         """The line of the new text that stands where a removed line stood, or else the one above the gap."""

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from contextgate import ContextItem, ContextPacket, GitError, InvalidInput, Project
 from contextgate.history import authors
-from contextgate.records.relevance import _aligned, _before
+from contextgate.history.nearness import aligned, former_span
 from tests.support.repo import Repo, record
 
 DB = "src/db.py"
@@ -149,7 +149,7 @@ def test_a_line_that_is_unchanged_maps_to_itself_and_any_other_into_the_file(ste
         line for n, step in enumerate(steps) for line in made[step].format(old=old[n], n=n).split(",") if line
     ]
     line = data.draw(st.integers(1, max(len(new), 1)))
-    first, last = _before(_aligned(old, new), line, line, len(old))
+    first, last = former_span(aligned(old, new), line, line, len(old))
     assert 1 <= first <= last <= len(old)
     if new and new[line - 1] in old:
         assert first == last == old.index(new[line - 1]) + 1

@@ -1,17 +1,13 @@
 """Asks git which commit wrote some lines of a file."""
 
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import IO, NamedTuple
 
+from contextgate.git.blame_query import RUN, blame_query
 from contextgate.git.objects import plumbing
 from contextgate.git.patch import unquote
 from contextgate.git.repository import Repository
-
-_RUN = re.compile(rb"([0-9a-f]{40,64}) (\d+) (\d+) (\d+)\n")
-# Past changes of white space and through moves, within a file and between files, whatever git's settings say.
-_OPTIONS = ("--incremental", "-w", "-C", "--indent-heuristic", "--no-textconv", "--no-ignore-revs-file")
 
 
 class BlamedLines(NamedTuple):
@@ -33,15 +29,13 @@ def blame(
     Git starts at once, and is stopped on leaving. It fetches nothing, and raises GitError if it needed
     a version that the clone lacks.
     """
-    lines = (f"-L{first},{last}" for first, last in ranges)
-    query = ("blame", *_OPTIONS, *(f"--ignore-rev={sha}" for sha in skip), *lines, commit, "--", path)
-    with plumbing(repository, *query, lines=(), flush=True) as output:
+    with plumbing(repository, *blame_query(commit, path, ranges, skip), lines=(), flush=True) as output:
         yield _runs(output)
 
 
 def _runs(output: IO[bytes]) -> Iterator[BlamedLines]:
     for line in output:
-        if run := _RUN.fullmatch(line):
+        if run := RUN.fullmatch(line):
             name = next((each for each in output if each.startswith(b"filename ")), b"")
             then, start, length = map(int, run.groups()[1:])
             yield BlamedLines(start, length, run[1].decode(), unquote(name[len("filename ") : -1]), then)

@@ -97,6 +97,14 @@ def commits_in(repository: Repository, revisions: Sequence[str]) -> list[str]:
     return repository.run("rev-list", "--topo-order", "--end-of-options", *revisions, "--").decode().split()
 
 
+def paths_changed(repository: Repository, *revisions: str) -> list[str]:
+    """The files that each commit of `git log` changed, newest first. A merge lists none."""
+    commits = repository.run("rev-list", "--no-merges", *revisions, "--").decode().split()
+    query = (*_EVERY_COMMIT, "-z", "--name-only", "--no-renames", "--no-commit-id")
+    with plumbing(repository, *query, lines=commits) as output:
+        return os.fsdecode(output.read()).split("\0")[:-1]
+
+
 def mainline(repository: Repository, revisions: Sequence[str], limit: int) -> list[str]:
     """The latest commits that were made on the branch itself, or merged another into it. Newest first."""
     query = ("rev-list", "--first-parent", "--min-parents=1", f"--max-count={limit}", "--end-of-options")

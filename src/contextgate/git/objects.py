@@ -6,22 +6,11 @@ from contextlib import AbstractContextManager, suppress
 from typing import IO
 
 from contextgate.errors import GitError
+from contextgate.git.environment import ISOLATED, ISOLATING
 from contextgate.git.repository import Repository
 
-# What is read is cached by commit id, so it must depend on nothing else. With the git directory as its
-# working tree and no index, git finds no .gitattributes.
-_ISOLATED = {
-    "GIT_DIR": ".",
-    "GIT_WORK_TREE": ".",
-    "GIT_INDEX_FILE": "no-index",
-    "GIT_ATTR_NOSYSTEM": "1",
-    "GIT_LITERAL_PATHSPECS": "0",
-    "GIT_NO_LAZY_FETCH": "1",
-    "GIT_ALLOW_PROTOCOL": "none",  # the same, for a git that is too old for the line above
-}
 # No program may ask for a password in a window either.
 _UNATTENDED = {"GIT_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never", "GCM_INTERACTIVE": "never"}
-MAX_BLOB_BYTES = 1_000_000  # a larger file counts as binary
 FETCH_TIMEOUT_S = 60
 
 
@@ -32,10 +21,9 @@ def plumbing(
 
     With `flush` each part comes as soon as git has it, for a reader that may stop early.
     """
-    settings = ("-c", f"core.attributesFile={os.devnull}", "-c", f"core.bigFileThreshold={MAX_BLOB_BYTES}")
     given = _as_input(lines)
-    env = _ISOLATED | {"GIT_FLUSH": str(int(flush))}
-    return repository.stream("-C", str(repository.git_dir), *settings, *args, stdin=given, env=env)
+    env = ISOLATED | {"GIT_FLUSH": str(int(flush))}
+    return repository.stream("-C", str(repository.git_dir), *ISOLATING, *args, stdin=given, env=env)
 
 
 def blob_sizes(repository: Repository, blobs: Iterable[str]) -> dict[str, int]:

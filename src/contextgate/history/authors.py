@@ -5,11 +5,10 @@ from collections.abc import Callable, Collection, Sequence
 
 from contextgate.errors import GitError
 from contextgate.git.blame import BlamedLines, blame
+from contextgate.history.nearness import Span
 from contextgate.history.store import Store
 
 ENOUGH = 4  # commits
-
-Span = tuple[int, int]
 
 
 def authors(

@@ -7,7 +7,7 @@ out, or that changed the other uses of a name.
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
@@ -17,7 +17,7 @@ from contextgate.errors import GitError
 from contextgate.git.log import read_patches
 from contextgate.git.objects import read_blobs
 from contextgate.history.store import Commit, Store
-from contextgate.lines import tokens, without_formatting
+from contextgate.lines import tokens, without_formatting, without_layout
 from contextgate.models import FileChange
 
 MAX_CHARACTERS = 100_000  # of one commit's changed lines in one file; the rest is not read
@@ -25,7 +25,6 @@ MAX_CHARACTERS = 100_000  # of one commit's changed lines in one file; the rest 
 _NAME = re.compile(r"[A-Za-z_]\w{2,60}")
 _PART = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}")
 _INDENTED = (".py", ".pyi", ".yml", ".yaml")  # where indentation means something
-_LAYOUT = str.maketrans("", "", " \t\n\r\f\v,;\\()'\"")
 _LARGE_EDIT = 500  # lines
 
 
@@ -38,18 +37,21 @@ class CommitEdit(NamedTuple):
     only_formats: bool
 
 
-def edits_of(store: Store, path: str, commits: Mapping[Commit, str]) -> dict[str, CommitEdit]:
-    """The edit that each commit made to the file, given with the name that the file had then."""
+def edits_of(
+    store: Store, path: str, commits: Mapping[Commit, str], only: Collection[Commit] | None = None
+) -> dict[str, CommitEdit]:
+    """The edit that each commit, or `only` some, made to the file, given with the name that it had then."""
+    wanted = commits if only is None else only
     names = sorted({path, *commits.values()})
     key = "\0".join(names)  # which of them git is shown decides what it takes for a rename
     stored = store.cache.get("edits", [key]).get(key, {})
-    unread = {one.sha: one.parents[0] for one in commits if one.parents and one.sha not in stored}
+    unread = {one.sha: one.parents[0] for one in wanted if one.parents and one.sha not in stored}
     if unread:
         for patch in read_patches(store.repository, unread, only=names):
             if not (patch.unread and store.repository.is_partial):  # which may yet be fetched
                 stored[patch.sha] = _edit(patch.files)
         store.cache.put("edits", {key: stored})
-    return {one.sha: CommitEdit(*stored[one.sha]) for one in commits if one.sha in stored}
+    return {one.sha: CommitEdit(*stored[one.sha]) for one in wanted if one.sha in stored}
 
 
 def sharing(
@@ -116,7 +118,7 @@ def _edit(files: Sequence[FileChange]) -> CommitEdit:
     words = sorted(frozenset().union(*map(words_of, names)))
     size = len(added) + len(removed)
     # The first test is far the quicker, and settles nearly every commit.
-    only_formats = before.translate(_LAYOUT) == after.translate(_LAYOUT) and all(map(_only_formats, files))
+    only_formats = without_layout(before) == without_layout(after) and all(map(_only_formats, files))
     return CommitEdit(f" {' '.join(names)} ", f" {' '.join(words)} ", size, size > 0 and only_formats)
 
 

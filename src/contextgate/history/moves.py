@@ -10,8 +10,9 @@ from itertools import repeat
 from posixpath import basename
 from typing import NamedTuple
 
+from contextgate.git.environment import MAX_BLOB_BYTES
 from contextgate.git.log import RawCommit, Touch
-from contextgate.git.objects import MAX_BLOB_BYTES, blob_sizes, read_blobs
+from contextgate.git.objects import blob_sizes, read_blobs
 from contextgate.git.repository import Repository
 from contextgate.lines import significant_lines, stripped
 from contextgate.paths import is_code, is_third_party

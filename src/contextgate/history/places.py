@@ -1,29 +1,23 @@
 """Reads the history of one place: who wrote its lines, who changed its names, and what was paid for there."""
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import groupby
 from typing import NamedTuple
 
 from contextgate.definitions import Definition, definitions, enclosing
-from contextgate.history.authors import Span, authors
+from contextgate.history.authors import authors
 from contextgate.history.edits import CommitEdit, edits_of, functions_changed, identifiers, sharing
 from contextgate.history.messages import Sort
 from contextgate.history.names import life_of
+from contextgate.history.nearness import AROUND, Span, nearness, spans_of
 from contextgate.history.store import Commit, Store
 from contextgate.history.view import HistoryView
-from contextgate.lines import significant_lines
 from contextgate.paths import is_code
 from contextgate.ranking import Clue
 
-AROUND = 3  # lines on either side whose authors count
-IN_FUNCTION = 60  # and within the same function
 MAX_NAMES = 200  # of a place's identifiers
-
-_HAS_WORDS = re.compile(r"(?!\s*(?:import|from|us(?:e|ing)|#include)\b|\s*(?:\w+ )?\"\S+\"$).*?\w\w").match
 
 
 @dataclass(frozen=True)
@@ -80,8 +74,7 @@ class PlaceHistory:
         self.place, self.lacks = place, False
         self._view, self._store, self._words, self._ignored = view, view.store, words, set(ignored)
         self._certainty = 0.75 if place.is_guess else 1.0
-        touches = view.store.commits_of(lambda: life_of(view.store, place.path))
-        self._names = {one: touch.path for touch, one in reversed(touches) if is_whole(one, view.store)}
+        self._names = commits_to(view.store, place.path)
         self._in_depth = in_depth and bool(place.spans or words) and not place.path.endswith("/")
         blamed = self._by_blame() if self._in_depth and place.spans else ()
         self.found = [*blamed, *self._by_edits(), *self._by_cost(), *self._by_recency()]
@@ -101,15 +94,16 @@ class PlaceHistory:
         return {commit: name for commit, name in self._names.items() if commit.sha not in self.idle}
 
     def _by_blame(self) -> Iterator[Found]:
-        nearness = _nearness(self.place)
-        own = {line for line, (strength, _) in nearness.items() if strength > 0.5}
+        extents = {span: (one.first, one.last) for span, one in self.place.functions.items()}
+        weights = nearness(self.place.text, self.place.spans, extents)
+        own = {line for line, (strength, _) in weights.items() if strength > 0.5}
         runs, self.lacks = authors(
-            self._store, self.place.path, own, _spans(nearness), self._ignored, lambda: self.idle
+            self._store, self.place.path, own, spans_of(weights), self._ignored, lambda: self.idle
         )
         written = defaultdict(list)
         for run in runs:
             for offset in range(run.length):
-                strength, reason = nearness[run.start + offset]
+                strength, reason = weights[run.start + offset]
                 written[run.sha].append(
                     (strength, -run.start - offset, reason, Anchor(run.path, run.then + offset))
                 )
@@ -189,6 +183,12 @@ class PlaceHistory:
         return f"a {sort} changed {then}" + ("" if then == now or now.endswith("/") else f", now {now}")
 
 
+def commits_to(store: Store, path: str) -> dict[Commit, str]:
+    """The commits that changed a file, newest first, each with the name that the file had then."""
+    touches = store.commits_of(lambda: life_of(store, path))
+    return {commit: touch.path for touch, commit in reversed(touches) if is_whole(commit, store)}
+
+
 def is_whole(commit: Commit, store: Store) -> bool:
     """A merge tells little, and where a shallow clone ends, one commit seems to have written it all."""
     return len(commit.parents) == 1 or not (commit.parents or store.repository.is_shallow)
@@ -197,37 +197,3 @@ def is_whole(commit: Commit, store: Store) -> bool:
 def _fading(newer: int, half: int) -> float:
     """1 for the latest of some commits, and a half once so many are newer."""
     return half / (half + newer)
-
-
-def _nearness(place: Place) -> dict[int, tuple[float, str]]:
-    """The lines worth asking about, each with how much its author counts and why."""
-    found: dict[int, tuple[float, str]] = {}
-    for (first, last), label in place.spans.items():
-        start, end = first - AROUND, last + AROUND
-        if function := place.functions.get((first, last)):
-            start = min(start, max(function.first, first - IN_FUNCTION))
-            end = max(end, min(function.last, last + IN_FUNCTION))
-        for line in range(max(start, 1), min(end, len(place.text)) + 1):
-            distance = max(first - line, line - last, 0)
-            is_inside = function and function.first <= line <= function.last
-            strength = max(1 / (1 + distance), 0.4 if is_inside else 0)
-            strength *= _substance(place.text[line - 1])
-            verb = (
-                "wrote"
-                if not distance
-                else "wrote beside"
-                if distance <= AROUND
-                else "wrote in the function of"
-            )
-            found[line] = max(found.get(line, (0, "")), (strength, f"{verb} {label}"))
-    return found
-
-
-def _substance(line: str) -> float:
-    """How much a line's author can have had to say: most for code, and least for an import or a bracket."""
-    return 1 if significant_lines([line]) else 0.7 if _HAS_WORDS(line) else 0.3
-
-
-def _spans(lines: Collection[int]) -> list[Span]:
-    runs = groupby(enumerate(sorted(lines)), lambda pair: pair[1] - pair[0])
-    return [(numbers[0], numbers[-1]) for numbers in ([line for _, line in run] for _, run in runs)]

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
-from contextgate.lines import common_start, significant_lines
+from contextgate.lines import changed_lines, common_start, hunks, significant_lines
 
 MAX_FILE_BYTES = 10_000_000
 
@@ -98,6 +98,18 @@ class Draft(NamedTuple):
             places = (place for place, line in enumerate(lines) if line in changed)
             near.update(*(lines[max(place - 1, 0) : place + 2] for place in places))
         return cls(edit, before, after, added, removed, [line for line in old if line in near])
+
+    def spans(self) -> list[tuple[int, int]]:
+        """The old code that the edit replaces or adds between, as its lines are numbered before it."""
+        if not (self.before and self.after and self.edit.is_exact(self.before)):
+            return []
+        spans, shift, length = [], 0, len(self.before.removesuffix("\n").split("\n"))
+        for removed, added in hunks(*(side.items() for side in changed_lines(self.before, self.after))):
+            if changes_old_code([text for _, text in removed], [text for _, text in added]):
+                gap = 0 if removed else added[0][0] - shift
+                spans.append((removed[0][0], removed[-1][0]) if removed else (gap - 1, gap))
+            shift += len(added) - len(removed)
+        return [(max(first, 1), min(last, length)) for first, last in spans]
 
 
 def _beyond(lines: Sequence[str], others: Sequence[str]) -> list[str]:

@@ -2,6 +2,7 @@
 
 Nobody asked for them, and an agent makes many edits. So of all that is ranked for a packet, only a commit
 that wrote those very lines and says why gets through, or a revert in their function.
+`past` rules that out without the index, so what gets through here must get past it too.
 """
 
 from collections.abc import Container, Sequence
@@ -11,9 +12,8 @@ from typing import TYPE_CHECKING
 from contextgate.history.messages import Sort, reason
 from contextgate.history.sorting import says_it_fixes
 from contextgate.history.store import Commit
-from contextgate.hooks.edits import changes_old_code
-from contextgate.hooks.findings import EditedFile
 from contextgate.models import Target
+from contextgate.paths import is_code, is_test
 from contextgate.ranking import Ranked
 from contextgate.records.index import Index
 
@@ -24,17 +24,9 @@ MAX_COMMITS = 3
 LEAST_REASON = 60  # characters
 
 
-def places_in(file: EditedFile) -> list[Target]:
-    """The lines that an edit replaces or adds between, as they are numbered before it."""
-    if not (file.before and file.after and file.edit.is_exact(file.before)):
-        return []
-    spans, shift, length = [], 0, len(file.before.removesuffix("\n").split("\n"))
-    for removed, added in file.step.hunks():
-        if changes_old_code([line.text for line in removed], [line.text for line in added]):
-            gap = 0 if removed else added[0].number - shift
-            spans.append((removed[0].number, removed[-1].number) if removed else (gap - 1, gap))
-        shift += len(added) - len(removed)
-    return [Target(file.old_path, (max(first, 1), min(last, length))) for first, last in spans]
+def has_line_history(path: str) -> bool:
+    """Whether it is code outside tests. A notebook is left out: its lines are not those of its cells."""
+    return is_code(path) and not (is_test(path) or path.endswith(".ipynb"))
 
 
 def history_of(index: Index, places: Sequence[Target], told: Container[str | None]) -> list["ContextItem"]:
@@ -59,6 +51,13 @@ def _is_worth_telling(one: Ranked, commit: Commit) -> bool:
     exact = {clue.signal for clue in one.clues if clue.is_exact}
     if commit.sort is Sort.REVERT and "revert" in exact:
         return True
-    is_narrow = bool(commit.files)  # those of a sweep are not kept
-    says_why = says_it_fixes(commit.message) or len(reason(commit.message)) > LEAST_REASON
-    return "blame" in exact and is_narrow and (says_why or commit.sort is Sort.REVERT)
+    return "blame" in exact and is_telling_author(commit)
+
+
+def is_telling_author(commit: Commit) -> bool:
+    """Whether a commit is narrow and says why. The files of a sweep are not kept."""
+    return bool(commit.files) and (
+        commit.sort is Sort.REVERT
+        or len(reason(commit.message)) > LEAST_REASON
+        or says_it_fixes(commit.message)
+    )

@@ -2,9 +2,10 @@
 
 It errs one way: what it does not pass is looked at in full. `prefilter_build` makes what it reads.
 
-These get past it even if nothing comes of it: the first edit at each place in committed code, and the first
-that takes lines out of a file; the first event after a commit, a checkout or a change of a record, or after
-a folder or a Markdown file comes or goes; and the first about a file that is not committed.
+These get past it even if nothing comes of it: the first edit of code whose `Past` has not been worked out;
+an edit of a line that a fix put in, or that was last moved or only formatted; the first event after a commit,
+a checkout or a change of a record, or after a folder or a Markdown file comes or goes; and the first about a
+file that is not committed.
 
 Three changes can go unnoticed until the turn ends: the first record in a folder beyond
 `MAX_WATCHED_FOLDERS`; past `MAX_WATCHED_RECORDS`, a path that is added to a record in place; and the
@@ -26,6 +27,7 @@ from contextgate.git.environment import quick_output
 from contextgate.git.status import changed_at
 from contextgate.hooks.edits import Draft, changes_old_code, source_text
 from contextgate.hooks.events import Event
+from contextgate.hooks.past import Past
 from contextgate.hooks.session import Checkout, Session, Settled, file_name, save, works_in
 from contextgate.hooks.watch import FileWatch
 from contextgate.lines import changed_lines, checksums, count_in, significant_lines
@@ -40,7 +42,17 @@ def is_quiet_call(event: Event, checkout: Checkout) -> bool:
     drafts = [Draft.of(edit) for edit in event.files if event.kind == "edit"]
     if not (prefilter and prefilter.passes(event, drafts, checkout, session)):
         return False
-    written = {one.edit.target: set(checksums(one.added)) for one in drafts if one.before}
+    asked: dict[str, list[tuple[int, int]]] = {}
+    for draft in drafts:
+        if prefilter.wants_history(draft, checkout, session) and (spans := draft.spans()):
+            asked.setdefault(draft.edit.source, []).extend(spans)
+    if any(prefilter.may_tell(checkout, path, spans, session) for path, spans in asked.items()):
+        return False
+    written = {
+        one.edit.target: set(checksums([*one.added, *(one.near if one.edit.source in asked else ())]))
+        for one in drafts
+        if one.before
+    }
     written = {path: lines for path, lines in written.items() if not session.is_explained(path, lines)}
     is_first = prefilter.head and checkout.root not in session.starts and works_in(event, checkout)
     if written or is_first:
@@ -74,12 +86,18 @@ class Prefilter(NamedTuple):
     head: str
     made_at: int
     watch: tuple[Any, ...]  # a FileWatch
+    problems: list[str]  # of the records that cannot be read
     committed: bytes  # the sorted checksums of the commit's files and folders
     programs: bytes  # of the files among them whose lines have a history worth telling
+    plain: bytes  # of those that no fix protects either
     places: dict[str, bytes]  # a file or a folder -> its list of Linked
     citing: str  # a pattern for whatever may cite a record
     removals: tuple[Any, ...]  # a RemovalFilter
     loaded: dict[str, bytes]  # a client -> the ids that it reads by itself, each with its folder
+    ignored: list[str]  # the commits that blame looks past
+    basis: int  # changes when no past can be kept
+    pasts: dict[str, bytes]  # a file -> its Past, for those that were edited or are likely to be
+    is_prepared: bool  # whether all the likely ones are there
 
     @classmethod
     def load(cls, checkout: Checkout) -> Self | None:
@@ -98,6 +116,9 @@ class Prefilter(NamedTuple):
         return FileWatch(*self.watch).holds(checkout.root)
 
     def passes(self, event: Event, drafts: Sequence[Draft], checkout: Checkout, session: Session) -> bool:
+        """Whether there is no record to give and nothing to object to."""
+        if drafts and self.new_problems(session):
+            return False
         known: dict[str, Settled] = {}
         texts = [one.before for one in drafts] or [edit.before() for edit in event.files]
         for edit, text in zip(event.files, texts, strict=True):
@@ -105,12 +126,12 @@ class Prefilter(NamedTuple):
                 if (settled := self._known(event, checkout, path, text, session)) is None:
                     return False
                 known[path] = settled
-        for draft in drafts:
-            if self.wants_history(draft, checkout, session):
-                return False
-            if draft.before and _may_undo_fix(draft, known[draft.edit.source].protected):
-                return False
+        if any(self._may_undo_fix(draft, checkout) for draft in drafts if draft.before):
+            return False
         return not self._may_object(drafts, known, checkout) and self.holds(checkout)
+
+    def new_problems(self, session: Session) -> list[str]:
+        return [message for message in self.problems if message not in session.problems]
 
     def wants_history(self, draft: Draft, checkout: Checkout, session: Session) -> bool:
         """Whether an edit changes committed code, near lines whose history has not been looked up yet."""
@@ -119,6 +140,39 @@ class Prefilter(NamedTuple):
             return False
         is_new = not session.is_explained(path, checksums(draft.near))
         return is_new and changes_old_code(draft.removed, draft.added)
+
+    def may_tell(
+        self, checkout: Checkout, path: str, spans: Sequence[tuple[int, int]], session: Session
+    ) -> bool:
+        """Whether the history of some edited lines may hold a commit to tell the agent of."""
+        if not (past := self._past(checkout.relative(path) or "")):
+            return True
+        from contextgate.hooks.light_look import LightLook
+
+        return LightLook(checkout, self.head, self.ignored, session.given, past).may_tell(spans)
+
+    def is_plain(self, name: str) -> bool:
+        return count_in(self.plain, [path_checksum(name)]) > 0
+
+    def has_past(self, name: str) -> bool:
+        """Whether it is committed code, whether or not its past has been worked out."""
+        return count_in(self.committed, [path_checksum(name)]) > 0 and not self.is_plain(name)
+
+    def _past(self, name: str) -> Past | None:
+        return Past(*marshal.loads(self.pasts[name])) if name in self.pasts else None
+
+    def _may_undo_fix(self, draft: Draft, checkout: Checkout) -> bool:
+        from contextgate.history.prefilter import may_undo_fix
+
+        name = checkout.relative(draft.edit.source) or ""
+        if self.is_plain(name) and draft.edit.source == draft.edit.target:
+            return False
+        if past := self._past(name):
+            return may_undo_fix(set(past.protected), draft.removed, draft.added)
+        # The file's fixes have not been read, so any line that says something may be one's.
+        is_marked = not draft.removed or _says_to_keep(draft.before)
+        protected = {0, *checksums(draft.removed if is_marked else significant_lines(draft.removed))}
+        return may_undo_fix(protected, draft.removed, draft.added)
 
     def _may_object(self, drafts: Sequence[Draft], known: Mapping[str, Settled], checkout: Checkout) -> bool:
         """Whether the added lines may be reverted or forbidden code."""
@@ -177,7 +231,7 @@ class Prefilter(NamedTuple):
         if any(changed_at(f"{checkout.root}/{one.file}") >= began for one in linked if one.file):
             return None
         if path in session.settled:
-            settled = Settled(*session.settled[path])
+            settled = Settled(*session.settled[path][:2])  # an earlier release kept more
             if settled.version == self.version_of(checkout, path, text):
                 return settled
         if self._uncommitted(checkout, path) or (changed_at(path) >= self.made_at and self._citations(text)):
@@ -204,15 +258,6 @@ class Prefilter(NamedTuple):
             for one in found
         )
         return [start.rpartition("\n")[2] + end.partition("\n")[0] for start, end in sides]
-
-
-def _may_undo_fix(draft: Draft, protected: list[int] | None) -> bool:
-    from contextgate.history.prefilter import may_undo_fix
-
-    if protected is None:  # the file's fixes have not been read, so any line that says something may be one's
-        is_marked = not draft.removed or _says_to_keep(draft.before)
-        protected = [0, *checksums(draft.removed if is_marked else significant_lines(draft.removed))]
-    return may_undo_fix(set(protected), draft.removed, draft.added)
 
 
 def _says_to_keep(text: str) -> bool:

@@ -5,20 +5,30 @@ import os
 import time
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from zlib import crc32
 
 from contextgate.config import FILE_NAME
+from contextgate.errors import GitError
 from contextgate.git.repository import Repository
 from contextgate.git.status import CLOCK_TICK_NS, read_status
+from contextgate.history.tables import clone_key_of
+from contextgate.history.undoing import is_program
+from contextgate.hooks.line_history import has_line_history
+from contextgate.hooks.past_build import Pasts
 from contextgate.hooks.prefilter import Linked, Prefilter, path_checksum
 from contextgate.hooks.session import Checkout
 from contextgate.hooks.watch import FileWatch, change_times, contents_of, entries_of
 from contextgate.lines import packed
-from contextgate.paths import is_code, is_test, literal_parts
+from contextgate.paths import literal_parts
+from contextgate.records.index import Index
 from contextgate.records.outline import Outline, edition, outline, record_files, source_folders
 from contextgate.records.read.discovery import EXTENSIONS, is_native
 from contextgate.records.read.patterns import fixed_part
+from contextgate.records.tree import IGNORED_COMMITS
+from contextgate.text import one_line
 from contextgate.workspace import Workspace
 
 # Each costs a system call for every event.
@@ -34,9 +44,15 @@ def current_prefilter(workspace: Workspace, checkout: Checkout) -> Prefilter:
     # The index must look at the files after this moment, so that no change can fall between the two.
     began = time.time_ns() - CLOCK_TICK_NS
     workspace.index.refresh()
-    version, prefilter = edition(workspace.index), Prefilter.load(checkout)
+    ignored = workspace.index.ask(lambda snapshot: snapshot.tree.ignored_commits())
+    clone_key = clone_key_of(workspace.repository) if workspace.repository else ""
+    problems = [one_line(problem.message, 300) for problem in workspace.index.blocking_problems()]
+    version = f"{edition(workspace.index)} {_checksum((clone_key, ignored, problems))}"
+    prefilter = Prefilter.load(checkout)
     if prefilter is None or prefilter.edition != version:
-        prefilter = _prefilter(outline(workspace.index), version, began)
+        prefilter = _prefilter(workspace.index, version, began, ignored, prefilter)._replace(
+            problems=problems
+        )
     elif prefilter.holds(checkout) and len(record_files(workspace.index)) <= MAX_WATCHED_RECORDS:
         return prefilter
     prefilter = prefilter._replace(watch=tuple(_watch(workspace, began)))
@@ -44,24 +60,55 @@ def current_prefilter(workspace: Workspace, checkout: Checkout) -> Prefilter:
     return prefilter
 
 
-def _prefilter(found: Outline, version: str, began: int) -> Prefilter:
+def keep_pasts(workspace: Workspace, checkout: Checkout, prefilter: Prefilter, paths: Iterable[str]) -> None:
+    """Spare the next edits of these files the index."""
+    if new := [path for path in paths if path not in prefilter.pasts and not prefilter.is_plain(path)]:
+        pasts = Pasts(workspace.index, prefilter.head)
+        with suppress(GitError):  # then the next edit is looked at in full too
+            prefilter._replace(pasts=prefilter.pasts | {path: pasts.of(path) for path in new}).save(checkout)
+
+
+def prepare_pasts(workspace: Workspace, checkout: Checkout, prefilter: Prefilter) -> None:
+    """As a conversation starts, spare the first edits of some more files the index."""
+    if workspace.repository and workspace.repository.is_partial:  # it may have fetched more patches since
+        prefilter._replace(pasts={}).save(checkout)
+    elif not prefilter.is_prepared:
+        with suppress(GitError):
+            found, is_all = Pasts(workspace.index, prefilter.head).ahead(prefilter.has_past, prefilter.pasts)
+            prefilter._replace(pasts=prefilter.pasts | found, is_prepared=is_all).save(checkout)
+
+
+def _prefilter(
+    index: Index, version: str, began: int, ignored: Iterable[str], last: Prefilter | None
+) -> Prefilter:
+    found = outline(index)
+    view = index.history_at(found.commit) if found.commit else None
+    pasts = Pasts(index, found.commit or "")
+    basis, programs = _checksum(pasts.basis), set(filter(has_line_history, found.committed))
+    kept = pasts.still_valid(last.pasts, last.head) if last and last.basis == basis else {}
+    plain = (path for path in found.committed if not (path in programs or is_program(path)))
     return Prefilter(
         edition=version,
         head=found.commit or "",
         made_at=began,
         watch=(),
+        problems=[],
         committed=packed(map(path_checksum, {*found.committed, *_folders_above(found.committed)})),
-        programs=packed(map(path_checksum, filter(_is_program, found.committed))),
+        programs=packed(map(path_checksum, programs)),
+        plain=packed(map(path_checksum, plain)),
         places=_places(found),
         citing=found.citing,
         removals=tuple(found.removals),
         loaded={client: marshal.dumps(scopes) for client, scopes in found.loaded.items()},
+        ignored=[commit.sha for commit in view.store.commits(ignored)] if view else [],
+        basis=basis,
+        pasts={path: kept[path] for path in found.committed if path in kept},
+        is_prepared=False,
     )
 
 
-def _is_program(path: str) -> bool:
-    """Whether it is code outside tests. A notebook is left out: its lines are not those of its cells."""
-    return is_code(path) and not (is_test(path) or path.endswith(".ipynb"))
+def _checksum(value: object) -> int:
+    return crc32(ascii(value).encode())
 
 
 def _places(found: Outline) -> dict[str, bytes]:
@@ -91,7 +138,7 @@ def _watch(workspace: Workspace, began: int) -> FileWatch:
 
 
 def _files_to_watch(workspace: Workspace, records: list[str]) -> Iterator[str | Path]:
-    yield from (FILE_NAME, ".adr-dir", ".gitignore")
+    yield from (FILE_NAME, ".adr-dir", ".gitignore", IGNORED_COMMITS)
     yield from records if len(records) <= MAX_WATCHED_RECORDS else map(os.path.dirname, records)
     if workspace.repository:
         yield from _files_behind_head(workspace.repository)

@@ -28,14 +28,10 @@ class TurnStart(TypedDict):
 
 
 class Settled(NamedTuple):
-    """A file that had no more records to give, at a `version`, and what an edit of it must still be held to.
-
-    `protected` has the checksums of the lines that fixes put in. It is None until the file is first edited.
-    """
+    """A file that had no more records to give, at a `version`, and the patterns that they forbid."""
 
     version: str
     patterns: list[str]
-    protected: list[int] | None = None
 
 
 class Checkout(NamedTuple):

@@ -15,9 +15,9 @@ from contextgate.gate.forbidden import guards
 from contextgate.gate.policy import in_scope
 from contextgate.hooks.events import Event, Reply
 from contextgate.hooks.findings import EditedFile, findings_in, narrowed
-from contextgate.hooks.line_history import history_of, places_in
+from contextgate.hooks.line_history import history_of
 from contextgate.hooks.prefilter import Linked
-from contextgate.hooks.prefilter_build import current_prefilter
+from contextgate.hooks.prefilter_build import current_prefilter, keep_pasts
 from contextgate.hooks.session import Checkout, Session, Settled, note_visit, works_in
 from contextgate.lines import checksums
 from contextgate.models import FileChange, Finding, Link, Target, receipt_for
@@ -118,12 +118,13 @@ class _Call:
         self._session.tried += {one.trial for one in self._to_rank if one.trial and one.id not in cut}
         for path, version in self._versions.items():
             self._settle(path, version)
+        edited = [file.old_path for file in self._files if file.before]
+        keep_pasts(self._workspace, self._checkout, self._prefilter, edited)
         return reply
 
     def new_problems(self) -> str:
         """Tell the person, once, of a record or a source that cannot be read, and so holds no edit back."""
-        messages = [one_line(problem.message, 300) for problem in self._workspace.index.blocking_problems()]
-        if not (new := [message for message in messages if message not in self._session.problems]):
+        if not (new := self._prefilter.new_problems(self._session)):
             return ""
         self._session.problems += new
         more = f" See `contextgate doctor` for {len(new) - 1:,} more." if new[1:] else ""
@@ -136,10 +137,10 @@ class _Call:
     def _places(self) -> list[Target]:
         """The edited lines, of the files in which their history has not been looked up yet."""
         return [
-            place
+            Target(file.old_path, span)
             for file in self._files
             if self._prefilter.wants_history(file.draft, self._checkout, self._session)
-            for place in places_in(file)
+            for span in file.draft.spans()
         ]
 
     @cached_property
@@ -212,7 +213,4 @@ class _Call:
         if any(self._is_new(link) for found in links.values() for link in found):
             return
         guarding = guards(FileChange(name or ""), links)
-        settled = Settled(version, [text for record in guarding for text in record.forbid])
-        if file := next((file for file in self._files if file.edit.source == path), None):
-            settled = settled._replace(protected=sorted(file.protected))
-        self._session.settled[path] = settled
+        self._session.settled[path] = Settled(version, [text for one in guarding for text in one.forbid])

@@ -16,7 +16,7 @@ from contextgate.git.repository import Repository
 from contextgate.git.snapshots import moved_onto, paths_between, snapshot, snapshot_of_work
 from contextgate.git.status import fingerprint
 from contextgate.hooks.events import Event, Reply
-from contextgate.hooks.prefilter_build import current_prefilter
+from contextgate.hooks.prefilter_build import current_prefilter, prepare_pasts
 from contextgate.hooks.session import Checkout, Session, TurnStart, checkout_of
 from contextgate.models import FileChange, Finding, Record, receipt_for
 from contextgate.records.read.discovery import is_markup
@@ -36,7 +36,9 @@ def begin(event: Event, checkout: Checkout) -> Reply:
             # What changed between turns is the person's work. An interrupted turn is judged with the next.
             if not session.in_turn:
                 session.begin_turn(_starts_now(workspace, checkout), in_turn=event.kind == "prompt")
-        current_prefilter(workspace, checkout)
+        prefilter = current_prefilter(workspace, checkout)
+        if event.kind != "prompt":
+            prepare_pasts(workspace, checkout, prefilter)
     return reply
 
 

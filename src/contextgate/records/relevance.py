@@ -1,32 +1,29 @@
 """Gathers the clues to what bears on some targets and a task, from records and history, and ranks them."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from contextgate.errors import GitError, InvalidInput
 from contextgate.git.objects import read_blobs
 from contextgate.history.clues import Clues
+from contextgate.history.nearness import aligned, former_span
 from contextgate.history.places import Place
+from contextgate.lines import lines_of
 from contextgate.models import Link, Record, Target, Via
 from contextgate.ranking import Clue, Offer, Ranked, rank
 from contextgate.records.index import Index
 from contextgate.records.instructions import applies_to, rank_instructions
 from contextgate.records.snapshot import Snapshot
-from contextgate.records.tree import Tree, lines_of, stem
+from contextgate.records.tree import Tree, stem
 from contextgate.search import quoted, words_in
 
-IGNORED_COMMITS = ".git-blame-ignore-revs"
 MAX_RESULTS = 1000
 
 _LINKS: dict[Via, float] = {
     "declared": 1.0, "citation": 0.7, "mention": 0.6, "symbol": 0.5, "commit": 0.5, "folder": 0.15,
 }  # fmt: skip
-_COMMIT_ID = re.compile(r"^[ \t]*([0-9a-f]{40,64})\b", re.MULTILINE)
-_MAX_ALIGNED_LINES = 20_000  # past this, all from the first edit to the last counts as replaced
 
 
 class Since(NamedTuple):
@@ -56,8 +53,8 @@ class Relevance:
         state = snapshot.tree.state
         commit, former = since or (state.commit, {new: old for old, new in state.moved.items()})
         if commit and (targets or task) and (view := index.history_at(commit)):
-            ignored = _COMMIT_ID.findall("\n".join(snapshot.tree.lines(IGNORED_COMMITS)).lower())
-            self.history = Clues(view, list(_places(snapshot.tree, targets, commit, former)), task, ignored)
+            places = list(_places(snapshot.tree, targets, commit, former))
+            self.history = Clues(view, places, task, snapshot.tree.ignored_commits())
             offers += self.history.offers()
             private = snapshot.tree.hidden  # tenants' records, whose patches no packet may quote
             self.history.anchors = {
@@ -156,31 +153,6 @@ def _places(tree: Tree, targets: Sequence[Target], commit: str, former: Mapping[
             with suppress(GitError):
                 [content] = read_blobs(tree.repository, [f"{commit}:{old_path}"])
                 then = lines_of(content or b"")
-        blocks = _aligned(then, now)
-        spans = {_before(blocks, *one.lines, len(then)): str(one) for one in chosen if one.lines and then}
+        blocks = aligned(then, now)
+        spans = {former_span(blocks, *one.lines, len(then)): str(one) for one in chosen if one.lines and then}
         yield Place(old_path, then, spans, is_guess=bool(chosen and not certain))
-
-
-def _aligned(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int, int]]:
-    """The stretches that two versions share: where each starts in the old and the new, and its length."""
-    if old is new:
-        return [(0, 0, len(old))]
-    shorter = min(len(old), len(new))
-    start = next((n for n in range(shorter) if old[n].rstrip() != new[n].rstrip()), shorter)
-    end = next(
-        (n for n in range(shorter - start) if old[-1 - n].rstrip() != new[-1 - n].rstrip()), shorter - start
-    )
-    was, now = ([line.strip() for line in each[start : len(each) - end]] for each in (old, new))
-    shared = SequenceMatcher(None, was, now).get_matching_blocks() if shorter <= _MAX_ALIGNED_LINES else []
-    inside = [(start + in_old, start + in_new, length) for in_old, in_new, length in shared]
-    return [(0, 0, start), *inside, (len(old) - end, len(new) - end, end)]
-
-
-def _before(blocks: Sequence[tuple[int, int, int]], first: int, last: int, length: int) -> tuple[int, int]:
-    """The old lines that became these new ones. Lines that are wholly new get their neighbours."""
-    old_first = max((old + min(first - new, size + 1) for old, new, size in blocks if new < first), default=1)
-    old_last = min(
-        (old + max(last - new, 0) for old, new, size in blocks if last <= new + size), default=length
-    )
-    low, high = sorted((old_first, old_last))
-    return min(max(low, 1), length), min(max(high, 1), length)

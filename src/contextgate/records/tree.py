@@ -3,6 +3,7 @@
 import hashlib
 import os
 import posixpath
+import re
 import stat
 import time
 import unicodedata
@@ -20,7 +21,9 @@ from contextgate.git import tree as git
 from contextgate.git.objects import read_blobs
 from contextgate.git.repository import Repository
 from contextgate.git.status import read_status
+from contextgate.lines import lines_of
 
+IGNORED_COMMITS = ".git-blame-ignore-revs"
 MAX_BYTES = 2_000_000
 HOME_FOLDER = "records"
 MAX_HOPS = 8
@@ -94,12 +97,6 @@ def _read_file(root: Path, path: str) -> bytes:
         return os.read(descriptor, min(os.fstat(descriptor).st_size, MAX_BYTES) + 1)
     finally:
         os.close(descriptor)
-
-
-def lines_of(data: bytes) -> list[str]:
-    """A text file's lines, as git counts them."""
-    is_text = data and b"\0" not in data[:8000]
-    return data.decode("utf-8-sig", "replace").removesuffix("\n").split("\n") if is_text else []
 
 
 def fold(text: str) -> str:
@@ -212,6 +209,10 @@ class Tree:
         """A file's lines. There are none if it is missing, too large or no text."""
         data = self.read([path])[path] if path in self.versions else b""
         return lines_of(data) if isinstance(data, bytes) else []
+
+    def ignored_commits(self) -> list[str]:
+        """The commits that blame is to look past."""
+        return re.findall(r"(?m)^[ \t]*([0-9a-f]{40,64})\b", "\n".join(self.lines(IGNORED_COMMITS)).lower())
 
     def follow(self, link: str) -> str:
         """The path that a symbolic link leads to. Any other path is given back."""
