@@ -47,7 +47,8 @@ def elect(cluster):
     candidates = cluster.members_in_good_standing()
     cluster.vote(among=candidates, rounds=3)
 """
-TEST = "def test_stop(pool):\n    assert pool.stop(grace=30).is_clean\n"
+TEST = "def test_stop(pool):\n    pool.open_sockets(count=12)\n    assert pool.stop(grace=30).is_clean\n"
+DISABLINGS = [(3, ""), (2, "    pass\n"), (1, "def off_test_stop(pool):\n"), (0, "@pytest.mark.skip\n")]
 
 
 def why(word):
@@ -113,8 +114,8 @@ def test_it_never_hides_a_reply(tangled, above):
         lines = (tangled.root / path).read_text().splitlines(keepends=True)
         Agent(tangled.root, "one").read(path)
         for at in range(above.count("\n"), len(lines)):
-            for new in ([], ["    other.call()\n", lines[at]]):
-                edit = Edit(file, file, content="".join([*lines[:at], *new, *lines[at + 1 :]]))
+            for length, new in [(1, ""), (0, "    other.call()\n"), *(DISABLINGS if path != POOL else ())]:
+                edit = Edit(file, file, content="".join([*lines[:at], new, *lines[at + length :]]))
                 event = Event("edit", "one", "", str(tangled.root), (edit,))
                 replies = []
                 for look in (is_quiet_call, lambda event, checkout: examine({checkout: event})):
@@ -132,6 +133,7 @@ def test_it_never_hides_a_reply(tangled, above):
         "Slowness",
         "takes out what the fix",
         "deletes the test",
+        "skips the test",
         "Quorum",
     ):
         assert word in said
@@ -139,16 +141,27 @@ def test_it_never_hides_a_reply(tangled, above):
 
 
 def test_a_first_edit_with_nothing_to_say_loads_nothing_heavy(pool):
-    pool.commit("Test", {"tests/test_pool.py": TEST})
+    pool.commit("Fix a leak\n\nSockets leaked because nothing stopped them.", {"tests/test_pool.py": TEST})
     agent = start(pool)
     for path, old, new in [
         (POOL, "label.title()", "name"),
         (POOL, "write(message)", "send(message)"),  # beside a line that has a reason
-        ("tests/test_pool.py", "30", "40"),
+        ("tests/test_pool.py", "30", "40"),  # a small part of a fix's test
         ("notes.txt", "calm", "quick"),
     ]:
         given = {"file_path": path, "old_string": old, "new_string": new}
         assert_quick(agent.event("PreToolUse", tool_name="Edit", tool_input=given))
+
+
+def test_a_fix_that_is_taken_out_a_line_at_a_time_is_warned_of(pool):
+    lines = ["    pool.wait_for_every_socket()\n", "    pool.release_all_of_the_locks()\n"]
+    path, fix = "src/stop.py", "Fix a leak\n\nSockets leaked because nothing waited."
+    pool.commit("Add", {path: "def stop(pool):\n    pool.end()\n"})
+    change(pool, fix, "    pool.end", f"{''.join(lines)}    pool.end", path)
+    agent = start(pool)
+    assert "undoes_fix" not in agent.edit(path, lines[0], "").context
+    pool.write({path: (pool.root / path).read_text().replace(lines[0], "")})
+    assert "undoes_fix" in agent.edit(path, lines[1], "").context
 
 
 def test_a_commit_that_was_told_is_passed(pool):

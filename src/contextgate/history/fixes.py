@@ -18,10 +18,11 @@ from contextgate.git.contents import read_files, texts_among
 from contextgate.git.log import read_patches
 from contextgate.history import names
 from contextgate.history.messages import reason
+from contextgate.history.prefilter import Guarded, may_lose
 from contextgate.history.removals import RETRY_S
 from contextgate.history.sorting import says_it_fixes
 from contextgate.history.store import Commit, Store
-from contextgate.history.tokens import TokenStream
+from contextgate.history.tokens import TokenStream, tokens_of
 from contextgate.history.undoing import (
     Piece,
     Subtraction,
@@ -106,6 +107,18 @@ def protected_lines(store: Store, path: str, text: str) -> set[int]:
     stream = TokenStream(lines if wanted else ())
     found = [line.text for tokens in wanted for place in stream.find(tokens.split()) for line in place]
     return set(checksums([*found, *(line for _, code in kept_code(text) for line in code.values())]))
+
+
+def guarded_pieces(store: Store, path: str, text: str) -> list[Guarded]:
+    """All that a change to the file could still take out, for `prefilter.may_take_out`."""
+    fixes = fixes_of(store, [path]).get(path, ())
+    pieces = [(piece.lines, bool(piece.test)) for fix in fixes for piece in fix.pieces]
+    held = {token for line in text.split("\n") for token in tokens_of(line)} if pieces else set()
+    kept = (" ".join(tokens_of(line)) for _, code in kept_code(text) for line in code.values())
+    return [
+        *(one for one in pieces if may_lose(one, held.issuperset)),
+        *(([line], False) for line in kept if line),
+    ]
 
 
 class _Harm(NamedTuple):

@@ -5,7 +5,7 @@ test of the hook holds them together. The hook asks it about every edit, so it i
 """
 
 import re
-from collections.abc import Collection, Container, Iterable, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Sequence
 from typing import NamedTuple
 
 from contextgate.lines import checksums, count_in, names_in
@@ -28,6 +28,8 @@ SKIP = r"""(?x) \s*(?: (?:@|pytestmark\ =\ \[?)(?:\w+\.)*(?:skip\w*|xfail|expect
     | (?:it|test|describe)\.skip\b | x(?:it|test|describe)[\ (]+["'`] )"""
 _SKIP_WORDS = ("skip", "xfail", "expectedfailure", "disabled", "ignore", "xit", "xtest", "xdescribe")
 
+Guarded = tuple[list[str], bool]  # lines as spaced tokens, and whether they make up a test
+
 
 def may_undo_fix(protected: Collection[int], removed: Sequence[str], added: Sequence[str]) -> bool:
     """Whether an edit could give `undoes_fix`. `protected` are the file's `fixes.protected_lines`."""
@@ -35,6 +37,27 @@ def may_undo_fix(protected: Collection[int], removed: Sequence[str], added: Sequ
         return False
     if any(mark in protected for mark in checksums(removed)):
         return True
+    return has_skip(added)
+
+
+def may_take_out(pieces: Iterable[Guarded], removed: Iterable[str]) -> bool:
+    """Whether the lines that a file has lost since its commit may be enough of one of the pieces."""
+    from contextgate.history.tokens import joined, tokens_of
+
+    text = joined([token for line in removed for token in tokens_of(line)])
+    return any(may_lose(piece, lambda tokens: joined(tokens) in text) for piece in pieces)
+
+
+def may_lose(piece: Guarded, is_gone: Callable[[list[str]], bool]) -> bool:
+    """What `Subtraction.taken_out` needs at the least. A test is also lost with its header, or its body."""
+    from contextgate.history.tokens import is_mostly_gone
+
+    lines, is_test = [line.split() for line in piece[0]], piece[1]
+    gone = list(map(is_gone, lines))
+    return is_mostly_gone(lines, gone) or (is_test and len(gone) > 1 and (gone[0] or all(gone[1:])))
+
+
+def has_skip(added: Iterable[str]) -> bool:
     likely = (line for line in added if any(word in line.lower() for word in _SKIP_WORDS))
     return any(re.match(SKIP, line) for line in likely)  # which takes 2 ms to compile
 

@@ -1,13 +1,18 @@
 """Finds a line of code among other lines, wherever a formatter broke them and whatever was renamed."""
 
+from __future__ import annotations
+
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
 from contextgate.lines import MAX_LINE, without_comment
-from contextgate.models import Line
+
+if TYPE_CHECKING:  # the hook's prefilter imports this
+    from contextgate.models import Line
 
 MAX_TRIES = 200  # places at which one line is compared
 
@@ -30,6 +35,12 @@ def weight(tokens: Iterable[str]) -> int:
     return sum(map(len, tokens))
 
 
+def is_mostly_gone(lines: Sequence[Sequence[str]], is_gone: Iterable[object]) -> bool:
+    """Whether the lines that are gone hold four fifths of all the lines' weight."""
+    gone = [tokens for tokens, verdict in zip(lines, is_gone, strict=False) if verdict]
+    return bool(gone) and 5 * sum(map(weight, gone)) >= 4 * sum(map(weight, lines))
+
+
 class TokenStream:
     """The tokens of some lines, as if they stood in one."""
 
@@ -43,11 +54,11 @@ class TokenStream:
 
     def count(self, wanted: Sequence[str]) -> int:
         """How often exactly these tokens follow each other."""
-        return self._text.count(_joined(wanted))
+        return self._text.count(joined(wanted))
 
     def find(self, wanted: Sequence[str]) -> Iterator[list[Line]]:
         """The lines of each place that holds exactly these tokens."""
-        text, offset = _joined(wanted), -1
+        text, offset = joined(wanted), -1
         while (offset := self._text.find(text, offset + 1)) >= 0:
             yield self._span(self._text.count("\n", 0, offset), len(wanted))
 
@@ -73,7 +84,7 @@ class TokenStream:
 
     @cached_property
     def _text(self) -> str:
-        return _joined(self._tokens)
+        return joined(self._tokens)
 
     @cached_property
     def _places(self) -> dict[str, list[int]]:
@@ -83,7 +94,7 @@ class TokenStream:
         return dict(places)
 
 
-def _joined(tokens: Sequence[str]) -> str:
+def joined(tokens: Sequence[str]) -> str:
     """Each token between two marks of its own, so that no match starts or ends inside one."""
     return "\n" + " \n".join(tokens) + " "
 

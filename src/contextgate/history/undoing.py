@@ -25,7 +25,7 @@ from typing import NamedTuple
 
 from contextgate.blocks import Source
 from contextgate.history.prefilter import KEEP, KEEP_WORDS, SKIP
-from contextgate.history.tokens import TokenStream, is_word, tokens_of, weight
+from contextgate.history.tokens import TokenStream, is_mostly_gone, is_word, tokens_of, weight
 from contextgate.lines import significant_lines
 from contextgate.models import FileChange, Line
 from contextgate.paths import is_code, is_data, is_manifest, is_test
@@ -119,9 +119,9 @@ class Subtraction:
             return disabling
         lines = [line.split() for line in piece.lines]
         found = self._find_removed(file, lines)
-        gone = [tokens for tokens, at in zip(lines, found, strict=False) if at]
-        if not gone or 5 * sum(map(weight, gone)) < 4 * sum(map(weight, lines)):
+        if not is_mostly_gone(lines, found):
             return []
+        gone = [tokens for tokens, at in zip(lines, found, strict=False) if at]
         if piece.test and (not found[0] or piece.test in self._added_tests):
             return []
         if not self.restores(file, piece) and self._lives_on(file, gone, piece.replaced):

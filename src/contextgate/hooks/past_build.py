@@ -1,6 +1,5 @@
 """Works out the `Past` of files while the index is open, and says which of them a new commit leaves valid."""
 
-import marshal
 import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -13,7 +12,7 @@ from contextgate.git.contents import read_files, texts_among
 from contextgate.git.log import paths_changed
 from contextgate.git.snapshots import paths_between
 from contextgate.history.edits import edits_of, functions_changed
-from contextgate.history.fixes import protected_lines
+from contextgate.history.fixes import guarded_pieces, protected_lines
 from contextgate.history.messages import Sort, reverted_commits
 from contextgate.history.names import former_names
 from contextgate.history.nearness import Span
@@ -47,7 +46,7 @@ class Pasts:
 
     def of(self, path: str) -> bytes:
         if not (view := self._view):
-            return marshal.dumps(tuple(Past([path], [], {}, {}, [])))
+            return Past([path], [], [], {}, {}, []).pack()
         store = view.store
         content = read_files(store.repository, store.tip, [path])
         text = source_text(path, texts_among(content).get(path, ""))
@@ -56,11 +55,12 @@ class Pasts:
         past = Past(
             [path, *former_names(store, path)],
             protected,
+            guarded_pieces(store, path, text) if self._protects else [],
             {one.sha[:SHORT]: [one.id] * is_telling_author(one) + self._reverts_of(one) for one in life},
             self._reverts_in(view, path, life),
             _steps(lines_of(content[path])) if life else [],
         )
-        return marshal.dumps(tuple(past))
+        return past.pack()
 
     def ahead(
         self, is_wanted: Callable[[str], bool], known: Collection[str]
@@ -95,9 +95,7 @@ class Pasts:
             changed |= paths_between(repository, made_at, head)
         except GitError:  # the other commit has been pruned
             return {}
-        return {
-            path: one for path, one in pasts.items() if changed.isdisjoint(Past(*marshal.loads(one)).names)
-        }
+        return {path: one for path, one in pasts.items() if changed.isdisjoint(Past.unpack(one).names)}
 
     def _reverts_in(self, view: HistoryView, path: str, life: Mapping[Commit, str]) -> dict[str, list[str]]:
         """A little more than `PlaceHistory` finds in a function, which leaves the common names out."""

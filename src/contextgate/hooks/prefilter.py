@@ -3,9 +3,9 @@
 It errs one way: what it does not pass is looked at in full. `prefilter_build` makes what it reads.
 
 These get past it even if nothing comes of it: the first edit of code whose `Past` has not been worked out;
-an edit of a line that a fix put in, or that was last moved or only formatted; the first event after a commit,
-a checkout or a change of a record, or after a folder or a Markdown file comes or goes; and the first about a
-file that is not committed.
+one that rewrites most of what a fix put in at one place, or a line that last came from another file or was
+only formatted; the first event after a commit, a checkout or a change of a record, or after a folder or a
+Markdown file comes or goes; and the first about a file that is not committed.
 
 Three changes can go unnoticed until the turn ends: the first record in a folder beyond
 `MAX_WATCHED_FOLDERS`; past `MAX_WATCHED_RECORDS`, a path that is added to a record in place; and the
@@ -126,7 +126,7 @@ class Prefilter(NamedTuple):
                 if (settled := self._known(event, checkout, path, text, session)) is None:
                     return False
                 known[path] = settled
-        if any(self._may_undo_fix(draft, checkout) for draft in drafts if draft.before):
+        if self._may_undo_fix(drafts, checkout):
             return False
         return not self._may_object(drafts, known, checkout) and self.holds(checkout)
 
@@ -159,20 +159,27 @@ class Prefilter(NamedTuple):
         return count_in(self.committed, [path_checksum(name)]) > 0 and not self.is_plain(name)
 
     def _past(self, name: str) -> Past | None:
-        return Past(*marshal.loads(self.pasts[name])) if name in self.pasts else None
+        return Past.unpack(self.pasts[name]) if name in self.pasts else None
 
-    def _may_undo_fix(self, draft: Draft, checkout: Checkout) -> bool:
-        from contextgate.history.prefilter import may_undo_fix
-
-        name = checkout.relative(draft.edit.source) or ""
-        if self.is_plain(name) and draft.edit.source == draft.edit.target:
+    def _may_undo_fix(self, drafts: Sequence[Draft], checkout: Checkout) -> bool:
+        """Whether the edit touches what a fix put in, and enough of that may then be gone."""
+        names = [(one, checkout.relative(one.edit.source) or "") for one in drafts if one.before]
+        pasts = [
+            (one, self._past(name))
+            for one, name in names
+            if not self.is_plain(name) or one.edit.source != one.edit.target
+        ]
+        if not any(_touches_fix(draft, past) for draft, past in pasts):
             return False
-        if past := self._past(name):
-            return may_undo_fix(set(past.protected), draft.removed, draft.added)
-        # The file's fixes have not been read, so any line that says something may be one's.
-        is_marked = not draft.removed or _says_to_keep(draft.before)
-        protected = {0, *checksums(draft.removed if is_marked else significant_lines(draft.removed))}
-        return may_undo_fix(protected, draft.removed, draft.added)
+        from contextgate.history.prefilter import has_skip, may_take_out
+
+        for draft, past in pasts:
+            if not past:
+                return True
+            removed, added = self._since_commit(draft, checkout)
+            if has_skip(added) or may_take_out(past.pieces, removed):
+                return True
+        return False
 
     def _may_object(self, drafts: Sequence[Draft], known: Mapping[str, Settled], checkout: Checkout) -> bool:
         """Whether the added lines may be reverted or forbidden code."""
@@ -183,7 +190,7 @@ class Prefilter(NamedTuple):
         # Only what was added since the commit can match. The whole text often settles it without asking git.
         removals = RemovalFilter(*self.removals)
         if removals.may_match(known, added, [one.after for one in drafts]) and removals.may_match(
-            known, added, [self._added_since_commit(one, checkout) for one in drafts]
+            known, added, ["\n".join(self._since_commit(one, checkout)[1]) for one in drafts]
         ):
             return True
         if not (patterns := {pattern for settled in known.values() for pattern in settled.patterns}):
@@ -192,11 +199,12 @@ class Prefilter(NamedTuple):
 
         return may_match(patterns, added)
 
-    def _added_since_commit(self, draft: Draft, checkout: Checkout) -> str:
+    def _since_commit(self, draft: Draft, checkout: Checkout) -> tuple[list[str], list[str]]:
+        """The lines that the file will have lost and gained."""
         name = checkout.relative(draft.edit.source) or checkout.relative(draft.edit.target) or ""
         committed = quick_output(checkout.root, "cat-file", "blob", f"{self.head}:{name}")
-        _, added = changed_lines(source_text(name, committed.decode(errors="replace")), draft.after)
-        return "\n".join(added.values())
+        removed, added = changed_lines(source_text(name, committed.decode(errors="replace")), draft.after)
+        return [*removed.values()], [*added.values()]
 
     def loaded_by(self, event: Event, checkout: Checkout) -> set[str]:
         """The ids of the instructions and rules that the event's client reads by itself."""
@@ -258,6 +266,17 @@ class Prefilter(NamedTuple):
             for one in found
         )
         return [start.rpartition("\n")[2] + end.partition("\n")[0] for start, end in sides]
+
+
+def _touches_fix(draft: Draft, past: Past | None) -> bool:
+    from contextgate.history.prefilter import may_undo_fix
+
+    if past:
+        return may_undo_fix(set(past.protected), draft.removed, draft.added)
+    # The file's fixes have not been read, so any line that says something may be one's.
+    is_marked = not draft.removed or _says_to_keep(draft.before)
+    protected = {0, *checksums(draft.removed if is_marked else significant_lines(draft.removed))}
+    return may_undo_fix(protected, draft.removed, draft.added)
 
 
 def _says_to_keep(text: str) -> bool:
