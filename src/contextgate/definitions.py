@@ -97,7 +97,7 @@ def holding(lines: Sequence[str], numbers: Iterable[int]) -> set[str]:
     """The names of the innermost definitions that hold some lines. Only their outermost blocks are read."""
     unindented = (number for number, line in enumerate(lines, 1) if line[:1].strip())
     starts = [1, *(_first(lines, one) for one in unindented if starts_definition(lines, one)), len(lines) + 1]
-    names = set()
+    names: set[str] = set()
     for block, inside in groupby(sorted(numbers), lambda number: bisect(starts, number, hi=len(starts) - 1)):
         skipped = starts[block - 1] - 1
         found = definitions(lines[skipped : starts[block] - 1])

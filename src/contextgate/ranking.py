@@ -53,8 +53,8 @@ class Clue(NamedTuple):
 class Offer:
     """A record or a commit, with what speaks for it. `worth` scales that by what it has to tell.
 
-    One that `is_aside` of the lines that were asked about comes in full only if it is the best. Of those
-    that are copies of one `original`, only the best comes at all.
+    One that `is_aside` of the lines that were asked about comes in full only if it is the best. One that
+    `is_chore` comes only among the first three. Of the copies of one `original`, only the best comes.
     """
 
     source: str
@@ -62,6 +62,7 @@ class Offer:
     clues: list[Clue] = field(default_factory=list)
     worth: float = 1.0
     is_aside: bool = False
+    is_chore: bool = False
     original: str = ""
 
 
@@ -101,22 +102,23 @@ def _ranked(offers: list[Offer], full: Bar, brief: Bar) -> Iterator[Ranked]:
     scored = sorted((-total(offer), offer.source, total(offer, "recency"), offer) for offer in offers)
     best = max((evidence for _, _, evidence, _ in scored), default=0)
     needed, for_full = (max(bar.evidence, bar.share * best) for bar in (brief, full))
-    taken: dict[str, str] = {}  # by their originals
+    strong: dict[str, str] = {}  # the best copy of each original so far
     for place, (score, source, evidence, offer) in enumerate(scored, 1):
-        detail: Literal["full", "brief"] | None = None
-        shortfall = f"only the first {brief.most} that are strong enough are delivered"
+        ahead, near = len(strong), -NEAR * scored[0][0]
         if evidence < needed:
             shortfall = f"its clues, apart from recency, score {evidence:.2f}, and {needed:.2f} was needed"
-        elif twin := taken.get(offer.original or source):
+        elif (twin := strong.setdefault(offer.original or source, source)) != source:
             shortfall = f"it is the same change as {twin}, which ranks higher"
-        elif offer.is_commit and FEW <= len(taken) < brief.most and score > NEAR * scored[0][0]:
-            shortfall = (
-                f"it scores {-score:.2f}, and past the first {FEW} it takes {-NEAR * scored[0][0]:.2f}"
-            )
-        elif len(taken) < brief.most:
-            is_full = evidence >= for_full and len(taken) < (1 if offer.is_aside else full.most)
-            detail, shortfall = "full" if is_full else "brief", ""
-            taken[offer.original or source] = source
+        elif ahead >= brief.most:
+            shortfall = f"only the first {brief.most} that are strong enough are delivered"
+        elif offer.is_chore and ahead >= full.most:
+            shortfall = f"it says that it only tidies, and such a commit must be among the first {full.most}"
+        elif offer.is_commit and ahead >= FEW and -score < near:
+            shortfall = f"it scores {-score:.2f}, and past the first {FEW} it takes {near:.2f}"
+        else:
+            shortfall = ""
+        is_full = evidence >= for_full and ahead < (1 if offer.is_aside else full.most)
+        detail: Literal["full", "brief"] | None = None if shortfall else "full" if is_full else "brief"
         yield Ranked(
             source, offer.is_commit, -score, place, evidence / (best or 1), detail, shortfall, offer.clues
         )

@@ -8,8 +8,9 @@ from functools import cached_property
 
 from contextgate.cache import select_in
 from contextgate.history.edits import words_of
-from contextgate.history.messages import reason, reverted_commits, subject_of, without_tags
+from contextgate.history.messages import Sort, reason, reverted_commits, subject_of, without_tags
 from contextgate.history.places import Anchor, Place, PlaceHistory, is_whole
+from contextgate.history.sorting import says_it_tidies
 from contextgate.history.store import Commit, Store
 from contextgate.history.view import HistoryView
 from contextgate.paths import is_code, is_test
@@ -23,7 +24,7 @@ _UNINDEXED = "FROM commits WHERE n > ? AND instr(parents, ' ') = 0"  # merges ar
 _CLOSENESS = {"blame": 3, "names": 2, "edit": 1}  # how exactly a signal points into a patch
 _YEAR_S = 31_536_000
 _TELLING_SUBJECT = 25  # characters; a shorter one, such as "Fix tests", names many changes
-_BACKPORTED_WITHIN = timedelta(days=60)
+_SOON = timedelta(days=60)  # enough for a backport
 
 
 class Clues:
@@ -62,7 +63,8 @@ class Clues:
             worth = self._worth(commit) * (0.8 if original else 1)
             is_exact = any(clue.is_exact for clue in clues.values())
             is_aside = bool(self._near) and not (is_exact or sha in self._near)
-            offers.append(Offer(commit.id, True, list(clues.values()), worth, is_aside, original))
+            is_chore = commit.sort is Sort.ROUTINE and says_it_tidies(commit.message)
+            offers.append(Offer(commit.id, True, list(clues.values()), worth, is_aside, is_chore, original))
         return offers
 
     def _take(self, history: PlaceHistory, weight: float) -> None:
@@ -116,12 +118,11 @@ class Clues:
         found = {}
         for commit in sorted(self.commits.values(), key=lambda one: (one.date, one.position)):
             subject = without_tags(commit.subject)
-            if len(subject) > _TELLING_SUBJECT and commit.sha not in self.reverted:
-                original = first.setdefault(subject, commit)
-                if commit.date - original.date > _BACKPORTED_WITHIN:
-                    first[subject] = commit
-                elif original is not commit:
-                    found[commit.sha] = original.id
+            is_telling = len(subject) > _TELLING_SUBJECT or commit.subject.startswith("[")
+            if is_telling and (original := first.get(subject)) and commit.date - original.date < _SOON:
+                found[commit.sha] = original.id
+            elif commit.sha not in self.reverted:
+                first[subject] = commit
         return found
 
     def _scale(self, signal: Signal, least: float, power: float = 1) -> None:
@@ -133,7 +134,7 @@ class Clues:
 
     def _worth(self, commit: Commit) -> float:
         """A commit with a reason tells more than one without, and the very first tells next to nothing."""
-        worth = 1.0 if len(reason(commit.message)) > 60 else 0.9 if commit.parents else 0.4
+        worth: float = 1.0 if len(reason(commit.message)) > 60 else 0.9 if commit.parents else 0.4
         worth *= 0.8 if commit.sha in self.reverted else 1
         worth *= (1 + self._sizes.get(commit.sha, 0) / 30) ** -0.06  # a large edit meets every signal
         if self._is_anywhere:  # no file's history tells what is recent

@@ -112,13 +112,13 @@ class PlaceHistory:
         # Where many commits wrote the lines, each says less about them.
         crowd = sum(max(lines)[0] > 0.5 for lines in written.values()) or 1
         for commit in self._store.commits(written.keys() - self.idle):
-            nearest, _, reason, anchor = max(written[commit.sha])
-            others = sum(line[0] for line in written[commit.sha]) - nearest
+            nearest, line, reason, anchor = max(written[commit.sha])
+            others = sum(each[0] for each in written[commit.sha]) - nearest
             strength = (nearest + 0.15 * others / (1 + others)) * crowd**-0.25
             self.lacks |= not commit.parents and self._store.repository.is_shallow
             if is_whole(commit, self._store):
                 clue = Clue("blame", self._certainty * strength, reason, reason in exact)
-                yield Found(commit, clue, anchor, any(-line[1] in near for line in written[commit.sha]))
+                yield Found(commit, clue, anchor, -line in near)
 
     def _by_edits(self) -> Iterator[Found]:
         edits = {one.sha: self.edits[one.sha] for one in self._life if one.sha in self.edits}

@@ -2,7 +2,7 @@
 
 import re
 
-from contextgate.history.messages import CAUSE, MAX_MESSAGE, Sort, prose, without_number, words
+from contextgate.history.messages import CAUSE, MAX_MESSAGE, Sort, prose, subject_of, without_number, words
 
 # What may come before the verb: "[tsdb]", "fix(db):", "PROJ-12", an emoji.
 _LABEL = re.compile(
@@ -30,6 +30,10 @@ _ROUTINE = words(r"""
     |lint(?:er|ing)?|flake8|flakes|pep8|checkstyle|style|format(?:ting)?|whitespace|indent(?:ation)?|warnings?
     |unused|dead\ code|obsolete|imports?|bump|deps|clean\ ?up|wip
     |^merge|(?:bad|after)\ merge|merge\ (?:conflicts?|errors?)""")
+_TIDIES = words(r"""
+    ^(?:chore|style|docs?|tests?|ci|build)(?=[(:!]) | refactor\w*|renam\w+|mov(?:e[sd]?|ing)|reorgani\w+
+    |clean\ ?ups?|cosmetic|typos?|comments?|lint\w*|whitespace|(?:re)?formatting|annotat\w+|typing|mypy
+    |bump""")
 # A reason may follow without "because": "Remove the retry, it charged twice", "... (hid a race)".
 _ASIDE = re.compile(r"([,;:] | [-\u2013\u2014]+ | \()(it|it's|they|this|hid|hides|broke|breaks) \w")
 _HARM = words(r"race|deadlocks?|hangs?|crash(?:es)?|leaks?|broke|breaks|slow|unsafe|flaky")
@@ -75,6 +79,11 @@ def classify(message: str) -> Sort:
     if any(_REMOVES.match(rest) for rest in _without_labels(subject)):
         return Sort.REMOVAL
     return Sort.FIX if _FIXES.search(subject) else Sort.ROUTINE
+
+
+def says_it_tidies(message: str) -> bool:
+    """Whether the subject says that the commit only moves, renames, documents or tests."""
+    return bool(_TIDIES.search(subject_of(message)[:300]))
 
 
 def _reverts_as_a_whole(subject: str, body: str) -> bool:

@@ -39,16 +39,21 @@ def _item(commit: Commit, one: Ranked, lines: str, revert: Commit | None, now: d
     date, fate = f"{commit.date:%Y-%m-%d}", f" (reverted by {revert.id})" if revert else ""
     why, is_full = reason(commit.message, BRIEF_REASON), one.detail == "full"
     if is_full or (one.share >= MIN_SHARE and one.rank <= COMMITS[0].most):
-        brief = _joined(f"{date} {title}", why)
+        brief = f"{date} {title}" + (f": {why}" if why else "")
     else:  # weak clues earn the subject alone
         brief = f"{date} {one_line(without_number(title), 80)}{fate}" + (f" {CUT}" if why else "")
     tests = [path for path in commit.files if is_test(path) and is_code(path) and "testdata/" not in path]
     others = [path for path in commit.files if is_code(path) and not is_test(path)]
     changed = lines or (f"Changed: {some(others, 3)}" if others else "")
+    # The story of a commit that changed many files, or only the lines around, is seldom about this place.
+    strengths = {clue.signal: 1 if clue.is_exact else clue.strength for clue in one.clues}
+    is_beside = (
+        strengths.get("blame", 1) < 1 and max(strengths.get(s, 0) for s in ("message", "revert")) < 0.5
+    )
+    is_on_topic = commit.files and not is_beside
     full = _joined(
         f"{date} {title}",
-        # The story of a commit that changed many files is seldom about this place.
-        reason(commit.message, FULL_REASON if commit.files else FULL_REASON // 3),
+        reason(commit.message, FULL_REASON if is_on_topic else FULL_REASON // 3),
         changed,
         f"Tests: {some(tests, 2)}" if tests else "",
     )

@@ -62,7 +62,7 @@ def rank_instructions(
         may_open = is_general or bool(entry.scope) or (lengths[entry.file] == 1 and not entry.imports)
         clues = [
             *_by_place(snapshot, position, keys, may_open=may_open),
-            *_by_task(entry, by_task.get(position), len(in_task)),
+            *_by_task(entry, by_task.get(position), len(in_task) / (3 if is_general else 2)),
         ]
         if hit := by_paths.get(position):
             clues.append(Clue("text", min(0.5 * hit.score, 0.6), f"its heading has {quoted(hit)}"))
@@ -145,11 +145,11 @@ def _by_place(
             yield Clue("link", 0.55, f"it is among the instructions for {entry.scope}")
 
 
-def _by_task(entry: ParsedRecord, hit: Hit | None, asked: int) -> Iterator[Clue]:
-    """The clue in the task's words. Unless one is in the heading, under a third of them are chance."""
+def _by_task(entry: ParsedRecord, hit: Hit | None, enough: float) -> Iterator[Clue]:
+    """The clue in the task's words. Unless one is in the heading, fewer than `enough` are chance."""
     if hit:
         is_in_heading = any(re.search(rf"\b{re.escape(word[:5])}", entry.title.lower()) for word in hit.words)
-        is_chance = not is_in_heading and len(hit.words) < min(asked / 3, 6)
+        is_chance = not is_in_heading and len(hit.words) < min(enough, 6)
         yield Clue("text", min(0.4 * hit.score, 1.0) / (1 + 4 * is_chance), f"its text has {quoted(hit)}")
 
 
