@@ -46,7 +46,8 @@ def spellings_of(entry: ParsedRecord) -> set[str]:
     if entry.anchor:
         return _spellings_of_part(entry)
     name = own_name(entry.file)
-    given = {spelling(text) for text in (entry.id, name, *entry.aliases)}
+    spelled = spelling(name)
+    given = {spelled, *map(spelling, (entry.id, *entry.aliases))}
     in_series = _SERIES_FOLDER.search(
         re.sub("^text/", "rfc/", entry.path_in_source.rpartition("/")[0].lower() + "/")
     )
@@ -56,7 +57,7 @@ def spellings_of(entry: ParsedRecord) -> set[str]:
     for series, number in filter(None, map(serial_of, (entry.id, titled or name))):
         given |= {f"~{series or usual}-{number}", f"~{number}"}
     if name[:1].isdigit():
-        given.add(f"~{usual}-{spelling(name)}")
+        given.add(f"~{usual}-{spelled}")
     return given - {""}
 
 

@@ -14,6 +14,7 @@ _DATES = [
     re.compile(r"(?<!\d)(?P<d>\d\d?)(?:st|nd|rd|th)?[ -](?P<m>[a-z]{3})[a-z]{0,6},?[ -](?P<y>\d{4})"),
     re.compile(r"\b(?P<m>[a-z]{3})[a-z]{0,6}\.? (?P<d>\d\d?)(?:st|nd|rd|th)?,? (?P<y>\d{4})"),
 ]
+_TWO_NUMBERS = re.compile(r"\d(?:\d{7}|\D+\d)")  # as every date has, but for one of eight digits
 _MONTH = (
     r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
     r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
@@ -29,7 +30,7 @@ ANY_DATE = re.compile(
 def read_date(text: str) -> str | None:
     """The first date in the text, in ISO form."""
     text = text[:200].lower()
-    for pattern in _DATES:
+    for pattern in _DATES if _TWO_NUMBERS.search(text) else ():
         if found := pattern.search(text):
             with suppress(ValueError):
                 month = int(found["m"]) if found["m"].isdigit() else _MONTHS.index(found["m"]) + 1

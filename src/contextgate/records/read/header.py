@@ -98,7 +98,9 @@ def title_from_name(file: str) -> str:
 
 def _labels(lines: list[str]) -> Iterator[tuple[str, str]]:
     for position, line in enumerate(lines):
-        if not (":" in line or "：" in line or "|" in line or "**" in line or _LOOSE_LABEL.match(line)):
+        if not line or not (
+            ":" in line or "：" in line or "|" in line or "**" in line or _LOOSE_LABEL.match(line)
+        ):
             continue
         following = lines[position + 1 : position + 12]
         if line.lstrip().startswith("|"):

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator
+from string import ascii_lowercase, ascii_uppercase, digits
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -28,6 +29,7 @@ _FILE_NAME = re.compile(r"(?=.*[^\W\d]{2})[^/]*\.[A-Za-z]\w*|[A-Z][a-z]+file")
 _DOTTED = re.compile(r"[A-Za-z_][\w-]+(?:(?:\.|::)[A-Za-z_][\w-]*)+")
 _PRODUCT = re.compile(r"(?i:node|next|nuxt|vue|react|express|three|chart|d3|nest|ember|angular)\.js")
 _CLASS = re.compile(r"[A-Z](?<![\w/][A-Z])[A-Z]*+[a-z0-9]++[A-Z][A-Za-z0-9]*+")
+_AS_CASE = bytes.maketrans((ascii_lowercase + digits + ascii_uppercase).encode(), b"a" * 36 + b"A" * 26)
 _SHELLS = ("sh", "bash", "zsh", "shell", "console", "shell-session", "powershell", "terminal")
 _PROGRAMS = (
     "git|go|npm|npx|pnpm|yarn|bun|deno|node|python3?|pip|uv|pytest|ruff|mypy|cargo|make|mvn|gradle|java|docker"
@@ -39,7 +41,7 @@ _COMMAND = re.compile(
 _PROGRAM = re.compile(r"\./(?:gradlew|mvnw|configure|[\w./-]+\.(?:sh|bash|bat|cmd|ps1))")
 _PACKAGE_WORD = re.compile(r"`?\s(?:package|module|directory|folder|crate)\b")
 _RUN = re.compile(r"\./(?<=[Rr]un \./)\S+")
-_JOINT = re.compile(r"[/\\.:](?:(?<=[/\\])|(?<=\.)\S|(?<=:):)")  # in a word that may be a path or a module
+_DOT = re.compile(r"\.\S")
 _PROMPT = re.compile(r"\n[ \t]*+\$ .*")
 
 
@@ -114,7 +116,8 @@ def find_mentions(document: Document, file: str) -> list[Mention]:
     # A bare name in a listing or a log is as likely to be an example as one of this repository's files.
     found += [m._replace(weak="/" not in m.text) for m in _scan("\n".join(code), folder)] if code else ()
     found += [m._replace(weak=True) for m in _scan("\n".join(commands), folder)] if commands else ()
-    found += [Mention("class", name, weak=True) for name in dict.fromkeys(_CLASS.findall(prose))]
+    if b"aA" in prose.encode("ascii", "replace").translate(_AS_CASE):  # far quicker than the pattern
+        found += [Mention("class", name, weak=True) for name in dict.fromkeys(_CLASS.findall(prose))]
     return list(dict.fromkeys(found))[:MAX_MENTIONS]
 
 
@@ -125,8 +128,7 @@ def _expand(text: str) -> list[str]:
 
 
 def _scan(text: str, folder: str) -> Iterator[Mention]:
-    lines = " ".join(filter(_JOINT.search, text.split("\n")))
-    if not (words := " ".join(filter(_JOINT.search, lines.split()))):
+    if not (words := " ".join(_jointed(" ".join(_jointed(text.splitlines())).split()))):
         return
     for url in _URL.findall(words):
         if found := _REPOSITORY_URL.match(url):
@@ -137,6 +139,13 @@ def _scan(text: str, folder: str) -> Iterator[Mention]:
     for token in dict.fromkeys(_TOKEN.findall(words)):
         if len(token) < 500:
             yield from _read(token.rstrip(".-"), folder)
+
+
+def _jointed(texts: list[str]) -> list[str]:
+    """Those that have what joins the parts of a path or of a module's name."""
+    return [
+        text for text in texts if text and ("/" in text or "\\" in text or "::" in text or _DOT.search(text))
+    ]
 
 
 def _read(token: str, folder: str) -> Iterator[Mention]:
