@@ -5,7 +5,7 @@ import time
 import pytest
 
 from contextgate.hooks import past_build
-from contextgate.hooks.edits import Edit
+from contextgate.hooks.edits import Edit, Replacement
 from contextgate.hooks.events import Event
 from contextgate.hooks.prefilter import Prefilter, is_quiet_call
 from contextgate.hooks.session import Session, checkout_of
@@ -209,3 +209,12 @@ def test_an_unreadable_record_is_still_reported_at_the_first_edit(pool):
     agent = start(pool)
     assert "bad.md" in agent.edit(POOL, "label.title()", "name").message
     assert not agent.edit(POOL, "write(message)", "send(message)")
+
+
+def test_nothing_is_passed_when_git_fails(tangled, monkeypatch):
+    start(tangled).read(POOL)
+    monkeypatch.setenv("PATH", "")
+    for path, old in [(POOL, "    return pool.label.title()\n"), ("tests/test_pool.py", TEST)]:
+        file = str(tangled.root / path)
+        edit = Edit(file, file, replacements=(Replacement(old, ""),))
+        assert not is_quiet_call(Event("edit", "one", "", str(tangled.root), (edit,)), checkout_of(file))

@@ -2,7 +2,7 @@
 
 Nobody asked for them, and an agent makes many edits. So of all that is ranked for a packet, only a commit
 that wrote those very lines and says why gets through, or a revert in their function.
-`past` rules that out without the index, so what gets through here must get past it too.
+`light_look` rules that out without the index, so a change to either is a change to both.
 """
 
 from collections.abc import Container, Sequence

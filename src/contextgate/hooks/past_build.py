@@ -79,7 +79,7 @@ class Pasts:
             if path not in known:
                 if time.monotonic() > end:
                     return found, False
-                with suppress(GitError):  # an edit of the file will report it
+                with suppress(GitError):  # then its first edit is looked at in full
                     found[path] = self.of(path)
         return found, True
 

@@ -177,7 +177,8 @@ class Prefilter(NamedTuple):
             if not past:
                 return True
             removed, added = self._since_commit(draft, checkout)
-            if has_skip(added) or may_take_out(past.pieces, removed):
+            # None are removed if git failed.
+            if not removed or has_skip(added) or may_take_out(past.pieces, removed):
                 return True
         return False
 

@@ -50,9 +50,7 @@ def current_prefilter(workspace: Workspace, checkout: Checkout) -> Prefilter:
     version = f"{edition(workspace.index)} {_checksum((clone_key, ignored, problems))}"
     prefilter = Prefilter.load(checkout)
     if prefilter is None or prefilter.edition != version:
-        prefilter = _prefilter(workspace.index, version, began, ignored, prefilter)._replace(
-            problems=problems
-        )
+        prefilter = _prefilter(workspace.index, version, began, ignored, problems, prefilter)
     elif prefilter.holds(checkout) and len(record_files(workspace.index)) <= MAX_WATCHED_RECORDS:
         return prefilter
     prefilter = prefilter._replace(watch=tuple(_watch(workspace, began)))
@@ -79,7 +77,7 @@ def prepare_pasts(workspace: Workspace, checkout: Checkout, prefilter: Prefilter
 
 
 def _prefilter(
-    index: Index, version: str, began: int, ignored: Iterable[str], last: Prefilter | None
+    index: Index, version: str, began: int, ignored: list[str], problems: list[str], last: Prefilter | None
 ) -> Prefilter:
     found = outline(index)
     view = index.history_at(found.commit) if found.commit else None
@@ -92,7 +90,7 @@ def _prefilter(
         head=found.commit or "",
         made_at=began,
         watch=(),
-        problems=[],
+        problems=problems,
         committed=packed(map(path_checksum, {*found.committed, *_folders_above(found.committed)})),
         programs=packed(map(path_checksum, programs)),
         plain=packed(map(path_checksum, plain)),
