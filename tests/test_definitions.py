@@ -1,6 +1,10 @@
+import argparse
+import inspect
+from pathlib import Path
+
 import pytest
 
-from contextgate.definitions import definitions, enclosing, named
+from contextgate.definitions import definitions, enclosing, holding, named
 
 PYTHON = '''\
 import os
@@ -138,3 +142,11 @@ def test_a_line_belongs_to_the_innermost_definition():
 def test_quotes_inside_strings_and_text_at_the_margin_end_nothing(start):
     found = definitions(f"{start}const b = async (\n  x,\n) => {{\n}}".splitlines())
     assert [(one.name, one.first, one.last) for one in found] == [("a", 1, 4), ("b", 5, 8)]
+
+
+def test_reading_only_the_outermost_blocks_finds_the_same_definitions():
+    lines = Path(inspect.getfile(argparse)).read_text().split("\n")
+    found = definitions(lines)
+    for number in range(1, len(lines) + 1, 37):
+        inner = enclosing(found, number)
+        assert holding(lines, [number]) == ({inner.name} if inner else set())

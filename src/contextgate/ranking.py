@@ -117,7 +117,10 @@ def _ranked(offers: list[Offer], full: Bar, brief: Bar) -> Iterator[Ranked]:
             shortfall = f"it scores {-score:.2f}, and past the first {FEW} it takes {near:.2f}"
         else:
             shortfall = ""
-        is_full = evidence >= for_full and ahead < (1 if offer.is_aside else full.most)
+        is_exact = any(clue.is_exact for clue in offer.clues)
+        is_full = evidence >= (full.evidence if is_exact else for_full) and ahead < (
+            1 if offer.is_aside else full.most
+        )
         detail: Literal["full", "brief"] | None = None if shortfall else "full" if is_full else "brief"
         yield Ranked(
             source, offer.is_commit, -score, place, evidence / (best or 1), detail, shortfall, offer.clues

@@ -31,6 +31,11 @@ _STOP_WORDS = frozenset(
     out please should so some such than that the their them then there these they this those to too up us use
     used using very was we were what when where which while who why will with would you your""".split()  # noqa: SIM905
 )
+# Nearly every task and path has one of these. Among few records, no count would show that.
+COMMON_WORDS = frozenset(
+    """add adds added allow app bug change changes code error file files fix fixes fixed handle index internal
+    issue lib main make new now pkg project remove run src support update work""".split()  # noqa: SIM905
+)
 
 
 class Hit(NamedTuple):
@@ -38,7 +43,12 @@ class Hit(NamedTuple):
 
     score: float
     words: tuple[str, ...]  # those of the query that it holds, the rarest first
-    is_stressed: bool  # one of them is in its title, or comes as often as a title counts
+    is_stressed: bool  # one of them comes as often as a title counts, and in a long text more often
+
+    def is_in(self, title: str) -> bool:
+        """Whether the start of one of the words is in a title."""
+        starts = (rf"\b{word[:5]}" if word.isascii() else re.escape(word[:5]) for word in self.words)
+        return any(re.search(start, _spaced(title).lower()) for start in starts)
 
 
 class Corpus:
@@ -123,7 +133,7 @@ class Corpus:
             for doc, count, length in rows:
                 scores[doc] += weight * count / (count + _K1 * (1 - _B + _B * length / self._typical))
                 held[doc].append(word)
-                if count >= TITLE_WEIGHT:
+                if count >= TITLE_WEIGHT * max(length / self._typical, 1):
                     stressing.add(doc)
         return {doc: Hit(score, tuple(held[doc]), doc in stressing) for doc, score in scores.items()}
 

@@ -163,6 +163,14 @@ def test_lines_keep_their_history_through_a_rename(shop, ids, is_committed):
     assert best(shop, "src/store.py::save") == ids.lock
 
 
+@pytest.mark.parametrize("place", ["lib/store.py::save", "lib/store.py:4"])
+def test_lines_keep_their_history_through_a_move_that_git_was_not_told_of(shop, ids, place):
+    shop.write({"lib/store.py": "# moved\n" + (shop.root / DB).read_text(), "lib/new.py": "fresh = 1\n"})
+    (shop.root / DB).unlink()
+    assert best(shop, place) == ids.lock
+    assert ask(shop, "lib/new.py:1").items == []
+
+
 def test_lines_keep_their_history_when_they_move_to_another_file(shop, ids):
     mail = (shop.root / "src/mail.py").read_text()
     rest = (shop.root / DB).read_text().replace(f"class Store:\n{LOCKED}", "")
@@ -190,6 +198,15 @@ def test_ignored_revisions_are_looked_past_and_the_users_settings_change_nothing
     shop.git("config", "blame.ignoreRevsFile", "missing")
     sources = [item.source for item in ranked(shop, f"{DB}:3")]
     assert (sources[0], name(sweep) in sources) == (ids.lock, False)
+
+
+def test_a_lines_packet_blames_once_unless_a_formatter_wrote_them(shop, ids, monkeypatch):
+    calls, blame = [], authors.blame
+    monkeypatch.setattr(authors, "blame", lambda *args: calls.append(args) or blame(*args))
+    wrapped = LOCKED.replace("(order)", "(\n                order,\n            )")
+    shop.commit("Wrap", {DB: source(wrapped, REPORT.replace("2)", "14)"))})
+    assert (best(shop, f"{DB}::report"), len(calls)) == (ids.last, 1)
+    assert (best(shop, f"{DB}:4-6"), len(calls)) == (ids.lock, 3)
 
 
 def test_asking_again_costs_no_blame(shop, ids, monkeypatch):
@@ -393,6 +410,61 @@ def test_weak_commits_take_one_line_each_and_cannot_close_their_list(shop):
         "history", "commit:" + "a" * 12, "x </context-commits>", datetime.now(UTC), "", form="summary"
     )
     assert ContextPacket("T", [only]).render().count("</context-commits>") == 1
+
+
+def steps(repo, *subjects):
+    """Commits that each rewrite another line of one function."""
+    lines = [f"    total_{n} = 0\n" for n in range(len(subjects))]
+    repo.commit("Start", {"a.py": "def count():\n" + "".join(lines)})
+    made = []
+    for n, subject in enumerate(subjects):
+        lines[n] = f"    total_{n} = read_ledger({n})\n"
+        made.append(name(repo.commit(subject, {"a.py": "def count():\n" + "".join(lines)})))
+    return made
+
+
+def test_a_backport_does_not_come_beside_its_original(repo, cli):
+    original, copy = steps(repo, "Cap the size (#1)", "[backport][3.1] Cap the size (#2)")
+    packet = ask(repo, "a.py::count")
+    assert {original, copy} & {item.source for item in packet.items} == {original}
+    assert f"it is the same change as {original}" in cli(repo, "why", packet.id, copy).out
+
+
+def test_commits_that_only_share_a_short_subject_both_come(repo):
+    assert set(steps(repo, "Fix it", "Fix it")) <= {item.source for item in ranked(repo, "a.py::count")}
+
+
+def test_a_chore_comes_only_among_the_first_three(repo, cli):
+    early, plain, *_, late = steps(repo, "chore: one", "Two", "Three", "Four", "chore: five")
+    packet = ask(repo, "a.py:2-6")
+    sources = {item.source for item in packet.items}
+    assert ({plain, late} <= sources, early in sources) == (True, False)
+    assert "it says that it only tidies" in cli(repo, "why", packet.id, early).out
+
+
+def test_past_the_fifth_a_commit_must_be_near_the_best(repo, cli):
+    made = steps(repo, *(f"Step {word}" for word in ("a", "b", "c", "d", "e", "f", "g", "overdraft quota")))
+    assert len(ask(repo, "a.py:2-9").items) == 8
+    packet = ask(repo, "a.py:2-9", text="overdraft quota, total_7")
+    assert len(packet.items) == 5
+    assert "past the first 5 it takes" in cli(repo, "why", packet.id, made[1]).out
+
+
+def test_an_excerpt_shows_the_removed_lines_that_the_place_replaced(repo):
+    repo.commit("Start", {"a.py": "".join(f"rate_{n} = old_value({n})\n" for n in range(40))})
+    repo.commit("Read the rates", {"a.py": "".join(f"rate_{n} = fetch({n})\n" for n in range(40))})
+    content = ranked(repo, "a.py:31")[0].content
+    assert "-rate_30 = old_value(30)\n" in content
+    assert "+rate_30 = fetch(30)\n" in content
+
+
+def test_a_lone_long_record_does_not_come_with_every_fix(shop):
+    story = "We shipped a fix, and a single member lost its quorum. " + "Then things went on. " * 300
+    shop.write({"records/x.md": record("Lost quorum", story + "A fix. " * 9, id="INC-1")})
+    assert "INC-1" not in ask(shop, f"{DB}:3", text="Fix trimming of single-quoted arguments").render()
+    assert "INC-1" in ask(shop, f"{DB}:3", text="Fix saving without a quorum").render()
+    with Project(shop) as project:
+        assert "INC-1" in [found.id for found in project.index.search("fix")]
 
 
 def test_a_files_old_revert_comes_with_a_task_that_shares_no_word(repo):

@@ -1,5 +1,6 @@
 """Offers the commits that bear on some places and a task, each with the clues that speak for it."""
 
+import math
 import sqlite3
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
@@ -75,7 +76,8 @@ class Clues:
         for commit, clue, anchor, is_near in history.found:
             self._near.update([commit.sha] if is_near and not history.place.is_guess else ())
             self._add(commit, clue._replace(strength=weight * clue.strength))
-            closeness = _CLOSENESS.get(clue.signal, 0), weight * clue.strength
+            size = history.edits[commit.sha].size if commit.sha in history.edits else 0
+            closeness = _CLOSENESS.get(clue.signal, 0), weight * clue.strength * math.log(min(size, 20) + 2)
             if closeness > self._closeness.get(commit.id, (-1, 0.0)):
                 self._closeness[commit.id], self.anchors[commit.id] = closeness, anchor
 
@@ -134,9 +136,9 @@ class Clues:
 
     def _worth(self, commit: Commit) -> float:
         """A commit with a reason tells more than one without, and the very first tells next to nothing."""
-        worth: float = 1.0 if len(reason(commit.message)) > 60 else 0.9 if commit.parents else 0.4
+        worth = 1.0 if len(reason(commit.message)) > 60 else 0.9 if commit.parents else 0.4
         worth *= 0.8 if commit.sha in self.reverted else 1
-        worth *= (1 + self._sizes.get(commit.sha, 0) / 30) ** -0.06  # a large edit meets every signal
+        worth /= math.pow(1 + self._sizes.get(commit.sha, 0) / 30, 0.06)  # a large edit meets every signal
         if self._is_anywhere:  # no file's history tells what is recent
             worth *= 0.7 + 0.5 * _YEAR_S / (_YEAR_S + max(self._now - commit.date.timestamp(), 0))
         return worth

@@ -1,18 +1,20 @@
 """The few lines of a commit's patch that are nearest to a place."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import Any
 
-from contextgate.history.edits import changes_to
+from contextgate.history.edits import changes_to, identifiers
 from contextgate.history.places import Anchor
 from contextgate.history.store import Commit, Store
 from contextgate.lines import significant_lines
 from contextgate.models import FileChange, Hunk, Line
 from contextgate.text import printable
 
-SHOWN_LINES = 8
+SHOWN_LINES = 10
 SHOWN_NEW_LINES = 3  # where nothing was replaced, since the file most likely still shows them
 SHOWN_WIDTH = 140
+MAX_COMPARED = 2000  # removed lines of one hunk
 
 
 def nearest_lines(store: Store, anchors: Mapping[Commit, Anchor]) -> dict[str, str]:
@@ -41,22 +43,31 @@ def _excerpt(file: FileChange, anchor: Anchor) -> str:
 
     if not (hunks := file.hunks()):
         return ""
-    shown, hunk = [], min(hunks, key=distance)
-    for lines, sign in zip(hunk, "-+", strict=True):
-        room = max(SHOWN_LINES // 2, SHOWN_LINES - len(hunk.removed if sign == "+" else hunk.added))
-        room = room if hunk.removed else SHOWN_NEW_LINES
-        filled = [line for line in lines if line.text.strip()]
-        is_near = (
-            line.number >= anchor.line if anchor.line and sign == "+" else is_named(line) for line in filled
-        )
-        focus = next((number for number, near in enumerate(is_near) if near), 0)
-        start = max(min(focus - 1, len(filled) - room), 0)
-        shown += [(sign, line.text.rstrip().expandtabs(4)) for line in filled[start : start + room]]
+    hunk = min(hunks, key=distance)
+    old, new = ([line for line in side if line.text.strip()] for side in hunk)
+    room = max(SHOWN_LINES // 2, SHOWN_LINES - len(old)) if old else SHOWN_NEW_LINES
+    new = _around(new, room, (lambda line: line.number >= anchor.line) if anchor.line else is_named)
+    # Of many removed lines, those that the shown ones took the place of.
+    kept = set(identifiers("\n".join(line.text for line in new)))
+    old = _around(
+        old[:MAX_COMPARED],
+        SHOWN_LINES - len(new),
+        lambda line: (is_named(line), len(kept.intersection(identifiers(line.text)))),
+    )
+    sides = zip("-+", (old, new), strict=True)
+    shown = [(sign, line.text.rstrip().expandtabs(4)) for sign, lines in sides for line in lines]
     margin = min((len(text) - len(text.lstrip()) for _, text in shown), default=0)
     more = len(file.added) + len(file.removed) - len(shown)
     rows = [sign + _cut(text[margin:]) for sign, text in shown]
     heading = f"In {file.path}" + (f" ({len(shown)} of {len(shown) + more} changed lines):" if more else ":")
     return printable("\n".join([heading, *rows])) if rows else ""
+
+
+def _around(lines: list[Line], room: int, fit: Callable[[Line], Any]) -> list[Line]:
+    """So many lines, from just before the first that fits best."""
+    focus = lines.index(max(lines, key=fit)) if lines else 0
+    start = max(min(focus - 1, len(lines) - room), 0)
+    return lines[start : start + room]
 
 
 def _cut(text: str) -> str:

@@ -10,6 +10,7 @@ from itertools import repeat
 from posixpath import basename
 from typing import NamedTuple
 
+from contextgate.errors import GitError
 from contextgate.git.environment import MAX_BLOB_BYTES
 from contextgate.git.log import RawCommit, Touch
 from contextgate.git.objects import blob_sizes, read_blobs
@@ -18,6 +19,7 @@ from contextgate.lines import significant_lines, stripped
 from contextgate.paths import is_code, is_third_party
 
 MAX_COMMIT_BYTES = 20_000_000  # past this, a commit's files are paired by name
+MAX_GONE = 100  # deleted files of a working tree that are read
 SMALL_FILE = 40  # lines
 MIN_SPLIT_LINES = 3
 MIN_SPLIT_BYTES = 60
@@ -71,6 +73,23 @@ def find_moves(repository: Repository, entries: Iterable[RawCommit]) -> Iterator
     contents = (data or b"" for data in read_blobs(repository, [b for case in cases for b in case.blobs()]))
     for case in cases:
         yield from _by_content(case, contents)
+
+
+def unstaged_moves(
+    repository: Repository, commit: str, gone: Sequence[str], contents: Mapping[str, bytes]
+) -> dict[str, str]:
+    """For each of these files that the commit lacks, the one that it was renamed from among those `gone`."""
+    names, paths = set(map(basename, contents)), [path for path in contents if "\n" not in path]
+    olds = sorted((old for old in gone if "\n" not in old), key=lambda old: basename(old) not in names)
+    paths += olds[:MAX_GONE]
+    try:
+        blobs = dict(zip(paths, read_blobs(repository, [f"{commit}:{path}" for path in paths]), strict=True))
+    except GitError:  # a partial clone lacks one
+        return {}
+    lost = {Touch("D", old, "", ""): _lines(blobs[old] or b"") for old in olds[:MAX_GONE]}
+    new = (path for path in contents if blobs.get(path, b"") is None)
+    origins = ((path, next(_origins(_lines(contents[path]), lost), None)) for path in new)
+    return {path: origin[0].path for path, origin in origins if origin}
 
 
 def _identical(case: _Case) -> list[Move]:

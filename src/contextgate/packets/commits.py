@@ -39,7 +39,7 @@ def _item(commit: Commit, one: Ranked, lines: str, revert: Commit | None, now: d
     date, fate = f"{commit.date:%Y-%m-%d}", f" (reverted by {revert.id})" if revert else ""
     why, is_full = reason(commit.message, BRIEF_REASON), one.detail == "full"
     if is_full or (one.share >= MIN_SHARE and one.rank <= COMMITS[0].most):
-        brief = f"{date} {title}" + (f": {why}" if why else "")
+        brief = f"{date} {title}" + (f" — {why}" if why else "")
     else:  # weak clues earn the subject alone
         brief = f"{date} {one_line(without_number(title), 80)}{fate}" + (f" {CUT}" if why else "")
     tests = [path for path in commit.files if is_test(path) and is_code(path) and "testdata/" not in path]

@@ -6,7 +6,6 @@ section that names no other path in a file of a folder above the path, unless th
 only on request.
 """
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -19,16 +18,11 @@ from contextgate.records.read.record import ParsedRecord
 from contextgate.records.search import RecordSearch
 from contextgate.records.snapshot import Snapshot
 from contextgate.records.tree import stem
-from contextgate.search import Hit, quoted, words_in
+from contextgate.search import COMMON_WORDS, Hit, quoted, words_in
 
 MAX_SECTIONS = 5
 MAX_CHARACTERS = 4000  # of them all; the best one comes however long it is
 
-# Nearly every task and path has one of these, and so does some heading.
-_COMMON_WORDS = frozenset(
-    """add adds added allow app bug change changes code error file files fix fixes fixed handle index internal
-    issue lib main make new now pkg project remove run src support update work""".split()  # noqa: SIM905
-)
 _LANGUAGES = {
     "py": "python", "ts": "typescript", "tsx": "typescript", "js": "javascript", "jsx": "javascript",
     "rs": "rust", "go": "go", "rb": "ruby", "java": "java", "kt": "kotlin", "swift": "swift", "sql": "sql",
@@ -105,7 +99,7 @@ def _weighted(text: str) -> dict[str, float]:
     return {
         word: 1.0
         for word in words_in(text)
-        if word not in _COMMON_WORDS and (len(word) > 2 or not word.isascii())
+        if word not in COMMON_WORDS and (len(word) > 2 or not word.isascii())
     }
 
 
@@ -148,8 +142,7 @@ def _by_place(
 def _by_task(entry: ParsedRecord, hit: Hit | None, enough: float) -> Iterator[Clue]:
     """The clue in the task's words. Unless one is in the heading, fewer than `enough` are chance."""
     if hit:
-        is_in_heading = any(re.search(rf"\b{re.escape(word[:5])}", entry.title.lower()) for word in hit.words)
-        is_chance = not is_in_heading and len(hit.words) < min(enough, 6)
+        is_chance = not hit.is_in(entry.title) and len(hit.words) < min(enough, 6)
         yield Clue("text", min(0.4 * hit.score, 1.0) / (1 + 4 * is_chance), f"its text has {quoted(hit)}")
 
 

@@ -17,7 +17,7 @@ from contextgate.records.index import Index
 from contextgate.records.instructions import applies_to, rank_instructions
 from contextgate.records.snapshot import Snapshot
 from contextgate.records.tree import Tree, stem
-from contextgate.search import quoted, words_in
+from contextgate.search import COMMON_WORDS, quoted, words_in
 
 MAX_RESULTS = 1000
 
@@ -51,7 +51,7 @@ class Relevance:
         offers = index.ask(lambda _: _record_offers(index, snapshot, targets, task, links or {}))
         self.history: Clues | None = None
         state = snapshot.tree.state
-        commit, former = since or (state.commit, {new: old for old, new in state.moved.items()})
+        commit, former = since or (state.commit, _former_names(snapshot.tree, targets))
         if commit and (targets or task) and (view := index.history_at(commit)):
             places = list(_places(snapshot.tree, targets, commit, former))
             self.history = Clues(view, places, task, snapshot.tree.ignored_commits())
@@ -106,6 +106,9 @@ def _record_offers(
     named = " ".join(f"{_specific_part(target.path, snapshot.tree)} {target.name}" for target in targets)
     in_task = words_in(task)
     words = dict.fromkeys(words_in(named), 0.5) | dict.fromkeys(in_task, 1.0)
+    if targets or not COMMON_WORDS.issuperset(in_task):  # or else somebody searches for just those
+        words = {word: weight for word, weight in words.items() if word not in COMMON_WORDS}
+    enough = min(len(in_task) / 3, 4) if targets else 0
     hits = index.record_search.find(snapshot, words, titles_only=not task)
     paths = [target.path for target in targets]
     hits = {
@@ -118,8 +121,9 @@ def _record_offers(
         entry, name = catalog.entries[position], catalog.ids[position]
         is_replaced = snapshot.binding.heir(position) is not None and not entry.is_partly_superseded
         if name in offers or not (is_replaced or entry.kind == "rule"):
-            # One word of several, said in passing, is mostly chance. Declared paths say where it applies.
-            is_chance = len(hit.words) == 1 and len(in_task) > 2 and not hit.is_stressed
+            # A few words of many, said in passing, are mostly chance. Declared paths say where it applies.
+            is_few = len(hit.words) <= max(enough, 1) and len(in_task) > 2
+            is_chance = is_few and not (hit.is_stressed or hit.is_in(f"{entry.title} {entry.description}"))
             is_elsewhere = paths and name not in offers and catalog.paths(position)
             strength = hit.score / best_score * (0.25 if is_elsewhere or is_chance else 1)
             clue = Clue("text", strength, f"its {'text' if task else 'title'} has {quoted(hit)}")
@@ -137,6 +141,24 @@ def _specific_part(path: str, tree: Tree) -> str:
     """A path without its extension, and without folders such as `src/` that hold much of the repository."""
     parts, most = stem(path).rstrip("/").split("/"), max(tree.size("./") / 4, 20)
     return " ".join(part for n, part in enumerate(parts, 1) if tree.size("/".join(parts[:n]) + "/") <= most)
+
+
+def _former_names(tree: Tree, targets: Sequence[Target]) -> dict[str, str]:
+    """The committed name of each file that was moved since, whether or not the move is staged."""
+    state = tree.state
+    former = {new: old for old, new in state.moved.items()}
+    gone = [path for path, version in state.on_disk.items() if version is None and path not in state.moved]
+    changed = {one.path for one in targets if state.on_disk.get(one.path)}.difference(former)
+    if gone and changed and tree.repository and state.commit:
+        from contextgate.history.moves import unstaged_moves
+
+        contents = {
+            path: data
+            for path, data in tree.read(changed & tree.versions.keys()).items()
+            if isinstance(data, bytes)
+        }
+        former |= unstaged_moves(tree.repository, state.commit, gone, contents)
+    return former
 
 
 def _places(tree: Tree, targets: Sequence[Target], commit: str, former: Mapping[str, str]) -> Iterator[Place]:
