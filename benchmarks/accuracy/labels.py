@@ -13,7 +13,8 @@ MAX_FILES = 5
 MIN_AGE_S = 30 * 86_400  # an author remembers a newer commit without help
 
 _HASH = re.compile(r"\b[0-9a-f]{7,40}\b")
-_PULL = re.compile(r"(?:#|/pull/)(\d+)")
+_PULL = re.compile(r"(?:(?<!\w)#|/pull/)(\d+)")  # `owner/name#12` is another project's
+_QUOTES_OTHERS = re.compile(r"<a href=|cherry picked from|\bbackport", re.IGNORECASE)
 _SQUASHED = re.compile(r"\(#(\d+)\)$")
 _RECORD = re.compile(r"\bADR[- ]?(\d+)", re.IGNORECASE)
 _GIVEAWAY = re.compile(rf"{_HASH.pattern}|{_PULL.pattern}|{_RECORD.pattern}(?:/\d+)*", re.IGNORECASE)
@@ -96,9 +97,10 @@ def _subject(commit: RawCommit) -> str:
 
 
 def _is_small_change(commit: RawCommit) -> bool:
-    """A revert is left out, since it names its own answer."""
+    """A revert or a backport names its own answer, and a bot quotes the numbers of other projects."""
     return (
         len(commit.parents) == 1
         and 0 < len(source_files(commit)) <= MAX_FILES
         and "revert" not in commit.message.lower()
+        and not _QUOTES_OTHERS.search(commit.message)
     )

@@ -443,11 +443,13 @@ def test_a_chore_comes_only_among_the_first_three(repo, cli):
 
 
 def test_past_the_fifth_a_commit_must_be_near_the_best(repo, cli):
-    made = steps(repo, *(f"Step {word}" for word in ("a", "b", "c", "d", "e", "f", "g", "overdraft quota")))
+    made = steps(repo, *(f"Step {n}" for n in range(8)))
     assert len(ask(repo, "a.py:2-9").items) == 8
-    packet = ask(repo, "a.py:2-9", text="overdraft quota, total_7")
+    text = (repo.root / "a.py").read_text()
+    repo.commit("Refuse an overdraft\n\n" + "It lost money. " * 5, {"a.py": f"{text}    refuse(overdraft)\n"})
+    packet = ask(repo, "a.py:2-10", text="refuse overdraft")
     assert len(packet.items) == 5
-    assert "past the first 5 it takes" in cli(repo, "why", packet.id, made[1]).out
+    assert "past the first 5 it takes" in cli(repo, "why", packet.id, made[2]).out
 
 
 def test_an_excerpt_shows_the_removed_lines_that_the_place_replaced(repo):
