@@ -65,6 +65,8 @@ def test_only_an_old_commit_to_the_same_source_file_is_a_label(repo, month):
     repo.commit("A fork uses a number again (#8)", {"a.py": "5\n"})
     repo.commit(f"Another file than {old}", {"b.py": "1\n", "tests/test_a.py": "2\n"})
     repo.commit(f"Partly revert {old}", {"a.py": "3\n"})
+    repo.commit(f"Backport\n\n(cherry picked from commit {old})", {"a.py": "6\n"})
+    repo.commit("Follow other/project#7", {"a.py": "7\n"})
     wanted = repo.commit(f"Mend #7 and {old[:8]} for ADR-3", {"a.py": "4\n"})
     [case] = labels.cited_commits(history(repo))
     assert (case.change.sha, case.needs) == (wanted, {old})

@@ -55,7 +55,7 @@ if TYPE_CHECKING:
     from contextgate.runs.run import Turn
     from contextgate.tools.recovery import Recovery
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Absent",
     "ActionError",

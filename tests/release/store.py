@@ -26,6 +26,7 @@ ADR-0007 = ["tests/"]
 
 [packet]
 token_budget = 8000
+watch_state = ["schema"]
 
 [limits]
 calls_per_turn = 20
@@ -44,7 +45,14 @@ write = ["refund"]
 spawns = ["support"]
 token_budget = 4000
 limits = { calls_per_run = 50 }
+
+[tools.create_issue]
+key = "issue:{title}"
 """
+RECORDS = {
+    "DECISIONS.md": "# Decisions\n\n## D-1: Keep one queue\n\nIt is enough.\n\n## D-2: Use UTC\n\nAlways.\n",
+    "records/acme.md": "---\nid: ACME-1\ntenant: acme\nabout: [plan:gold]\n---\n# Gold pays no postage\n",
+}
 
 
 def command(root, *arguments):
@@ -64,6 +72,33 @@ def add_refund(project, paid):
         if order in ("lost", "settled"):
             raise TimeoutError("the reply was lost")
         return {"amount": amount}
+
+
+def add_hold(project, held):
+    """The step of the stored job."""
+
+    def release(order: str) -> None:
+        held.remove(order)
+
+    @project.action(key="hold:{order}", undo=release)
+    def hold(order: str) -> None:
+        """Set stock aside."""
+        held.append(order)
+
+    return hold
+
+
+def use_jobs_and_tenants(root):
+    """Leave a halted job, and a tenant's key and packet."""
+    with contextgate.Project(root) as project:
+        add_refund(project, [])
+        hold = add_hold(project, [])
+        with contextlib.suppress(KeyboardInterrupt), project.job("return:1"):
+            hold("1")
+            raise KeyboardInterrupt
+        with project.run("T-2", tenant="acme") as run:
+            run.call("refund", {"order": "done", "amount": 20})
+            return {"job": "return:1", "tenant": "acme", "tenants_packet": run.packet(about=["plan:gold"]).id}
 
 
 def use(root):
@@ -103,8 +138,8 @@ def main():
         command(root, "init")
         command(root, *RULE, "--effect", "approve")
         settings = (root / "contextgate.toml").read_text() + CONFIGURATION
-        story.commit(root, "Set contextgate up", {"contextgate.toml": settings})
-        known = use(root)
+        story.commit(root, "Set contextgate up", {"contextgate.toml": settings} | RECORDS)
+        known = use(root) | use_jobs_and_tenants(root)
         command(root, "eval", "--add", known["packet"])
         with contextlib.closing(sqlite3.connect(root / ".git/contextgate/journal.db")) as journal:
             dump = "".join(f"{line}\n" for line in journal.iterdump())

@@ -11,12 +11,15 @@ import pytest
 
 from contextgate import Project, __version__
 from examples import story
-from tests.release.store import add_refund
+from tests.release.store import add_hold, add_refund
 
 STORED = Path(__file__).with_name("stored")
 
 
-@pytest.fixture(params=sorted(STORED.iterdir()), ids=lambda folder: folder.name)
+RELEASES = sorted(STORED.iterdir())
+
+
+@pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)
 def old(request, tmp_path):
     root = story.build(tmp_path / "shop")
     shutil.copytree(request.param / "files", root, dirs_exist_ok=True)
@@ -48,6 +51,22 @@ def test_keys_approvals_and_counters_mean_what_they_meant(old):
         assert (refund("pending", 900), paid) == ("approval_pending", [])
         assert [approval.id for approval in project.approvals.list()] == [old.pending]
         assert (refund("granted", 900), paid) == ({"amount": 900}, ["granted"])
+
+
+@pytest.mark.parametrize("old", RELEASES[1:], ids=lambda folder: folder.name, indirect=True)
+def test_jobs_and_tenants_mean_what_they_meant(old, cli):
+    paid, held = [], ["1"]
+    with Project(old.root) as project:
+        add_refund(project, paid)
+        add_hold(project, held)
+        assert project.job(old.job).status().state == "halted"
+        project.job(old.job).undo()
+        assert (held, project.job(old.job).status().state) == ([], "undone")
+        with project.run("T-3", tenant=old.tenant) as run:
+            assert (run.call("refund", {"order": "done", "amount": 20}).value, paid) == ({"amount": 20}, [])
+            assert "ACME-1" in run.packet(about=["plan:gold"]).render()
+    assert "ACME-1" in cli(old.root, "show", old.tenants_packet, "--json").json["text"]
+    assert "Use UTC" in cli(old.root, "records").out
 
 
 def test_the_log_shows_every_entry(old, cli):

@@ -1,0 +1,8 @@
+- name: T-1 (5d5799a8)
+  paths:
+  - src/orders/db.py
+  include:
+  - records/rules/large-refunds
+  - ADR-0007
+  - commit:aa4a3845e9d4
+  budget: 4000
