@@ -37,7 +37,7 @@ def bench(tmp_path):
         ("check", [1.7, 5]),
         ("history", [2]),
         ("memory", [1, 10, 10]),
-        ("hook", [6, 6, 6, 6, None, 6, 6, 6] * 2),
+        ("hook", [6] * 16),
         ("proxy", [1.3, None]),
     ],
 )
