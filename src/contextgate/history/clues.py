@@ -23,6 +23,7 @@ MAX_READ_FILES = 20  # whose lines and patches are read; further files go by the
 _MESSAGES = Corpus("commit", typical=400)
 _UNINDEXED = "FROM commits WHERE n > ? AND instr(parents, ' ') = 0"  # merges are left out
 _CLOSENESS = {"blame": 3, "names": 2, "edit": 1}  # how exactly a signal points into a patch
+_KEPT_PATHS, _KEPT_CLUES = 100, 2000
 _YEAR_S = 31_536_000
 _TELLING_SUBJECT = 25  # characters; a shorter one, such as "Fix tests", names many changes
 _SOON = timedelta(days=60)  # enough for a backport
@@ -48,7 +49,7 @@ class Clues:
         words = sorted(frozenset().union(*map(words_of, words_in(task, whole=True))))
         ordered = sorted(places, key=lambda place: (-_weight(place), not place.spans, place.path))
         for number, place in enumerate(ordered):
-            history = PlaceHistory(view, place, words, ignored, in_depth=number < MAX_READ_FILES)
+            history = _history_of(view, place, words, ignored, in_depth=number < MAX_READ_FILES)
             self._take(history, _weight(place) / _weight(ordered[0]))
         if task:
             self._add_messages(task, places)
@@ -75,7 +76,7 @@ class Clues:
             self._sizes[sha] = max(edit.size, self._sizes.get(sha, 0))
         for commit, clue, anchor, is_near in history.found:
             self._near.update([commit.sha] if is_near and not history.place.is_guess else ())
-            self._add(commit, clue._replace(strength=weight * clue.strength))
+            self._add(commit, clue if weight == 1 else clue._replace(strength=weight * clue.strength))
             size = history.edits[commit.sha].size if commit.sha in history.edits else 0
             closeness = _CLOSENESS.get(clue.signal, 0), weight * clue.strength * math.log(min(size, 20) + 2)
             if closeness > self._closeness.get(commit.id, (-1, 0.0)):
@@ -146,6 +147,21 @@ class Clues:
     @cached_property
     def _now(self) -> float:
         return self.store.commits([self.store.tip])[0].date.timestamp()
+
+
+def _history_of(
+    view: HistoryView, place: Place, words: Sequence[str], ignored: Sequence[str], *, in_depth: bool
+) -> PlaceHistory:
+    """With no lines and no words, a path's history is the same in every packet, so the view keeps it."""
+    if place.spans or words:
+        return PlaceHistory(view, place, words, ignored, in_depth=in_depth)
+    key = place.path, place.is_guess, *ignored
+    history: PlaceHistory = view.kept.get(key) or PlaceHistory(view, place, (), ignored, in_depth=False)
+    if len(view.kept) >= _KEPT_PATHS:
+        view.kept.clear()
+    if len(history.found) <= _KEPT_CLUES:
+        view.kept[key] = history
+    return history
 
 
 def _weight(place: Place) -> float:

@@ -1,6 +1,7 @@
 """Tells from a commit's message whether it is worth remembering."""
 
 import re
+from functools import lru_cache
 
 from contextgate.history.messages import CAUSE, MAX_MESSAGE, Sort, prose, subject_of, without_number, words
 
@@ -81,6 +82,7 @@ def classify(message: str) -> Sort:
     return Sort.FIX if _FIXES.search(subject) else Sort.ROUTINE
 
 
+@lru_cache(maxsize=4096)  # each packet asks of all the commits of its files
 def says_it_tidies(message: str) -> bool:
     """Whether the subject says that the commit only moves, renames, documents or tests."""
     return bool(_TIDIES.search(subject_of(message)[:300]))

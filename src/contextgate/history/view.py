@@ -2,9 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
+from typing import Any
 
 from contextgate.cache import Cache
 from contextgate.errors import NotFound
@@ -43,6 +44,7 @@ class HistoryView:
 
     def __init__(self, store: Store) -> None:
         self.store = store
+        self.kept: dict[Hashable, Any] = {}  # what others have worked out from this view alone
         self._links: dict[str, list[Link]] = {}
 
     def links(self, path: str) -> list[Link]:

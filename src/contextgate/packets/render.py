@@ -90,13 +90,12 @@ def pointer(kind: str, source: str, line: str) -> str:
 
 
 def _attributes(pairs: Iterable[tuple[str, str | None]]) -> str:
-    return " ".join(
-        f'{name}="{one_line(value, 1100).translate(_IN_ATTRIBUTES)}"' for name, value in pairs if value
-    )
+    return " ".join(f'{name}="{_as_attribute[value]}"' for name, value in pairs if value)
 
 
 def _quote(text: str) -> str:
     return _quoted[text]
 
 
+_as_attribute = Memo(lambda text: one_line(text, 1100).translate(_IN_ATTRIBUTES))
 _quoted = Memo(lambda text: _LIKE_A_TAG.sub("&lt;", printable(text)))
