@@ -1,12 +1,13 @@
 """Reads history into a new index in a second process, while a command loads and reads the records.
 
 The command waits for that process when it first needs history, and stops it if it never does. Whatever the
-process fails to do, the command then does itself, and reports.
+process fails to do, the command then does itself, and reports. If the command is killed, it ends too.
 """
 
 import logging
 import os
 import signal
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -45,11 +46,21 @@ def wait_for_reader() -> None:
 def _fork(repository: Repository, home: Path) -> int:
     from contextgate.history.indexing import index_head  # before the fork, as the command needs most of it
 
+    watched, held = os.pipe()  # the command holds one end for as long as it lives
     if child := os.fork():
+        os.close(watched)
         return child
     try:
+        os.close(held)
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # the command answers Ctrl-C, by stopping this process
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that git is stopped too
+        threading.Thread(target=_stop_once_closed, args=(watched,), daemon=True).start()
         logging.basicConfig(level=logging.INFO, format="%(message)s")
         index_head(repository, Cache(home))
     finally:
         os._exit(0)
+
+
+def _stop_once_closed(pipe: int) -> None:
+    os.read(pipe, 1)
+    signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
