@@ -4,29 +4,35 @@ Pydantic's own dataclasses would load it as they are defined, which takes a quar
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, wraps
 from typing import Any, ParamSpec, TypeVar
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
+_VALIDATED: set[type] = set()
+
 
 def validated(cls: type[T]) -> type[T]:
     """Have a dataclass raise pydantic's ValidationError for arguments that do not fit its fields."""
 
     @cache
-    def validator() -> Any:
+    def adapter() -> Any:
         from pydantic import TypeAdapter
 
-        return TypeAdapter(cls).validator
+        return TypeAdapter(cls)
 
     @wraps(cls.__init__)
-    def check(self: T, *args: Any, **kwargs: Any) -> None:
+    def check(self: T, /, *args: Any, **kwargs: Any) -> None:
         from pydantic_core import ArgsKwargs
 
-        validator().validate_python(ArgsKwargs(args, kwargs), self_instance=self)
+        adapter().validator.validate_python(ArgsKwargs(args, kwargs), self_instance=self)
 
     cls.__init__ = check  # type: ignore[assignment,method-assign]
+    # Pydantic looks for this in a value of no declared type. Without it, it would dump excluded fields too.
+    cls.__pydantic_serializer__ = property(lambda _: adapter().serializer)  # type: ignore[attr-defined]
+    _VALIDATED.add(cls)
     return cls
 
 
@@ -40,6 +46,8 @@ def unchecked(cls: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
 
 def altered(instance: T, /, **changes: object) -> T:
     """Like `dataclasses.replace`, for values that are known to fit."""
+    if type(instance) not in _VALIDATED:  # a subclass may have slots, or values made from its fields
+        return replace(instance, **changes)  # type: ignore[type-var]
     made = object.__new__(type(instance))
     vars(made).update(vars(instance), **changes)
     return made

@@ -211,6 +211,23 @@ def test_a_time_without_a_zone_and_an_unknown_kind_are_refused():
         item("a", kind="decison")
 
 
+def test_a_packet_is_dumped_without_its_state_where_no_type_is_declared():
+    packet = ContextPacket("T", [item("a")], state={"card": "4242"})
+    typed, untyped = TypeAdapter(ContextPacket), TypeAdapter(object)
+    assert untyped.dump_json(packet) == typed.dump_json(packet)
+    assert list(untyped.dump_python(packet)) == ["task_id", "items", "token_budget", "omitted", "id"]
+
+
+def test_a_callers_own_kind_of_item_is_fitted_with_its_own_fields():
+    @dataclasses.dataclass(frozen=True, slots=True)
+    class Page(ContextItem):
+        url: str = ""
+
+    page = Page("code", "a", "word " * 500, NOON, "asked for", "/a", summary="Words.")
+    [fitted] = ContextPacket("T", [page], 100).items
+    assert (fitted.content, fitted.url) == ("Words.", "/a")
+
+
 def test_a_packet_survives_json():
     adapter, packet = (
         TypeAdapter(ContextPacket),
