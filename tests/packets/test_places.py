@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from contextgate import ContextItem, ContextPacket, GitError, InvalidInput, Project
 from contextgate.history import authors
 from contextgate.history.nearness import aligned, former_span
+from tests.history import story
 from tests.support.repo import Repo, record
 
 DB = "src/db.py"
@@ -330,6 +331,18 @@ def test_a_clone_with_little_history_works_and_fetches_nothing(shop, ids, tmp_pa
     assert "lacks" in packet.render()
     assert (ids.lock in packet.render()) == (option != "--depth=2")
     assert clone.git("count-objects", "-v") == before
+
+
+def test_lines_fall_back_to_their_file_in_a_clone_without_its_earlier_versions(shop):
+    fix = shop.commit(
+        "Fix a lost order\n\nThe lock was released too early, because the flush ran outside it.",
+        {DB: source(LOCKED.replace("        return", "            return"))},
+    )
+    shop.commit("Show cents", {DB: f"{(shop.root / DB).read_text()}CENTS = 2\n"})
+    partial = story.clone(shop, "--filter=blob:none")
+    packet = ask(partial, f"{DB}:3")
+    assert name(fix) in [item.source for item in packet.items]
+    assert "lacks" in packet.render()
 
 
 def test_of_many_skills_only_those_that_fit_are_listed(shop):

@@ -160,10 +160,11 @@ class PlaceHistory:
                         Clue("revert", strength, f"{self._did(commit)}, at {name}", True),
                         Anchor(path),
                     )
-        is_vague = not (self._words or self.place.spans)
+        has_lines = self.place.spans and (self.edits or not self.lacks)  # a partial clone may lack them
+        is_vague = not (self._words or has_lines)
         for newer, (commit, path) in enumerate(reverts.items() if self.place.is_guess or not ours else ()):
             strength = _fading(newer, 5) * freshness[commit] ** (
-                1 if self.place.spans and not self.place.is_guess else 0.25
+                1 if has_lines and not self.place.is_guess else 0.25
             )
             yield Found(commit, Clue("revert", strength, self._did(commit)), Anchor(path))
         for newer, (commit, path) in enumerate(fixes.items() if is_vague else ()):
