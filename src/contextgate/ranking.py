@@ -96,10 +96,7 @@ def rank(offers: Collection[Offer]) -> list[Ranked]:
 
 
 def _ranked(offers: list[Offer], full: Bar, brief: Bar) -> Iterator[Ranked]:
-    def total(offer: Offer, without: Signal | None = None) -> float:
-        return round(offer.worth * sum(clue.score for clue in offer.clues if clue.signal != without), 6)
-
-    scored = sorted((-total(offer), offer.source, total(offer, "recency"), offer) for offer in offers)
+    scored = sorted(map(_scored, offers))
     best = max((evidence for _, _, evidence, _ in scored), default=0)
     needed, for_full = (max(bar.evidence, bar.share * best) for bar in (brief, full))
     strong: dict[str, str] = {}  # the best copy of each original so far
@@ -117,11 +114,21 @@ def _ranked(offers: list[Offer], full: Bar, brief: Bar) -> Iterator[Ranked]:
             shortfall = f"it scores {-score:.2f}, and past the first {FEW} it takes {near:.2f}"
         else:
             shortfall = ""
-        is_exact = any(clue.is_exact for clue in offer.clues)
-        is_full = evidence >= (full.evidence if is_exact else for_full) and ahead < (
-            1 if offer.is_aside else full.most
-        )
-        detail: Literal["full", "brief"] | None = None if shortfall else "full" if is_full else "brief"
+        detail: Literal["full", "brief"] | None = None
+        if not shortfall:
+            enough = full.evidence if any(clue.is_exact for clue in offer.clues) else for_full
+            detail = (
+                "full" if evidence >= enough and ahead < (1 if offer.is_aside else full.most) else "brief"
+            )
         yield Ranked(
             source, offer.is_commit, -score, place, evidence / (best or 1), detail, shortfall, offer.clues
         )
+
+
+def _scored(offer: Offer) -> tuple[float, str, float, Offer]:
+    """Its score, negated so that the best sorts first, its id, and its score without recency."""
+    score = evidence = 0.0
+    for signal, strength, _, _ in offer.clues:
+        score += (part := WEIGHTS[signal] * strength)
+        evidence += 0 if signal == "recency" else part
+    return -round(offer.worth * score, 6), offer.source, round(offer.worth * evidence, 6), offer

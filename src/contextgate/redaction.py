@@ -85,8 +85,10 @@ _NAMED_ELSEWHERE = ("value", "content")  # see `_name_of`
 _SHORTEST = 4
 
 _words_in = Memo(lambda line: tuple(filter(_lowered(line).__contains__, _TELLING)))
-# A key that holds no secret, and says nothing of its value. Every secret name has a telling word.
-_is_ordinary = Memo(lambda key: key.isascii() and not _words_in[key] and key not in _NAMED_ELSEWHERE)
+# A key that holds no secret, and says nothing of its value.
+_is_ordinary = Memo(
+    lambda key: key not in _NAMED_ELSEWHERE and not _is_secret_name(key) and redact_text(key) == key
+)
 
 
 def redact_text(text: str) -> str:
@@ -108,11 +110,11 @@ def redact(value: Any) -> Any:
         return redact_text(value)
     if value is None or isinstance(value, int):
         return value
-    if isinstance(value, Mapping):
+    if isinstance(value, dict | Mapping):  # the first is far quicker to tell
         kept: dict[object, Any] = {}
         for position, (key, item) in enumerate(value.items(), 1):
             if isinstance(key, str) and _is_ordinary[key]:
-                kept[key] = redact(item)
+                kept[key] = item if item is None or isinstance(item, int) else redact(item)
             else:
                 kept[_hidden_key(key, position)] = _hidden(item, _name_of(key, value))
         return kept

@@ -63,8 +63,8 @@ class Clues:
         for sha, clues in self._found.items():
             commit, original = self.commits[sha], originals.get(sha, "")
             worth = self._worth(commit) * (0.8 if original else 1)
-            is_exact = any(clue.is_exact for clue in clues.values())
-            is_aside = bool(self._near) and not (is_exact or sha in self._near)
+            is_near = not self._near or sha in self._near
+            is_aside = not (is_near or any(clue.is_exact for clue in clues.values()))
             is_chore = commit.sort is Sort.ROUTINE and says_it_tidies(commit.message)
             offers.append(Offer(commit.id, True, list(clues.values()), worth, is_aside, is_chore, original))
         return offers

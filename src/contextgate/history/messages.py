@@ -106,6 +106,7 @@ def without_number(subject: str) -> str:
     return _NUMBERS.sub("", subject)
 
 
+@lru_cache(maxsize=4096)
 def without_tags(subject: str) -> str:
     """A subject as it was before a backport put the branch in brackets before it, or a forge its number."""
     return _TAGS.sub("", without_number(subject))
