@@ -490,6 +490,15 @@ def test_a_files_old_revert_comes_with_a_task_that_shares_no_word(repo):
     assert best(repo, "a.py", text="Intermittent OperationalError under contention") == name(revert)
 
 
+def test_a_files_only_fix_comes_with_its_reason_however_many_commits_followed(repo):
+    repo.commit("Start", {"a.py": "x = 0\n"})
+    repo.commit("Fix the total\n\nIt was wrong, because the tax came twice.", {"a.py": "x = 0\ntax()\n"})
+    for n in range(40):
+        repo.commit(f"Step {n}", {"a.py": f"x = {n + 1}\ntax()\n"})
+    [item] = ask(repo, "a.py").items
+    assert item.content.endswith("Fix the total — It was wrong, because the tax came twice.")
+
+
 def test_one_word_in_a_title_is_enough(shop):
     shop.write({"records/x.md": record("Idempotency", "Keys make repeats safe.", id="ADR-2")})
     assert best(shop, text="Customers see duplicate payments, is idempotency broken?") == "ADR-2"

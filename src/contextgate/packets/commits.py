@@ -21,7 +21,8 @@ MIN_SHARE = 0.55  # of the best one's evidence, for a brief item to have its rea
 
 def commit_items(history: Clues, chosen: Sequence[Ranked], now: datetime) -> list[ContextItem]:
     commits = {commit.id: commit for commit in history.commits.values()}
-    pairs = ((commits[one.source], one) for one in chosen)
+    # Those that only recency speaks for can rank ahead, so count among the chosen.
+    pairs = ((commits[one.source], one._replace(rank=rank)) for rank, one in enumerate(chosen, 1))
     shown = [  # one that was reverted gets one line only
         (commit, one._replace(detail="brief", share=0) if commit.sha in history.reverted else one)
         for commit, one in pairs
