@@ -116,7 +116,8 @@ def _ranked(offers: list[Offer], full: Bar, brief: Bar) -> Iterator[Ranked]:
             shortfall = ""
         detail: Literal["full", "brief"] | None = None
         if not shortfall:
-            enough = full.evidence if any(clue.is_exact for clue in offer.clues) else for_full
+            is_author = any(clue.is_exact and clue.signal == "blame" for clue in offer.clues)
+            enough = full.evidence if is_author else for_full
             detail = (
                 "full" if evidence >= enough and ahead < (1 if offer.is_aside else full.most) else "brief"
             )
