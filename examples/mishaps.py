@@ -97,7 +97,7 @@ def ask(run: Run, tool: str, **arguments: object) -> None:
 def cut_by_the_budget(project: Project) -> None:
     """A draft incident binds nothing, so a tight budget drops it. The agent then tries the old retry."""
     with project.run("T-42", role="coder") as run:
-        packet = run.packet(text=story.TICKET, token_budget=500)
+        packet = run.packet(text=story.TICKET, token_budget=420)
         ask(run, "read_file", path=story.DB)
         story.write(project.root, {story.DB: story.WITH_RETRY})
         proposal = {

@@ -84,7 +84,15 @@ _TELLING = {*_NAME_PARTS, _STATE_MARK, *(word for words, _ in _SHAPES for word i
 _NAMED_ELSEWHERE = ("value", "content")  # see `_name_of`
 _SHORTEST = 4
 
-_words_in = Memo(lambda line: tuple(filter(_lowered(line).__contains__, _TELLING)))
+_ANY_WORD = re.compile("|".join(map(re.escape, _TELLING)))
+_SHORT = 100  # characters, up to which that pattern is the quicker
+
+
+def _words_in(line: str) -> tuple[str, ...]:
+    return tuple(filter(_lowered(line).__contains__, _TELLING))
+
+
+_in_line = Memo(_words_in)
 # A key that holds no secret, and says nothing of its value.
 _is_ordinary = Memo(
     lambda key: key not in _NAMED_ELSEWHERE and not _is_secret_name(key) and redact_text(key) == key
@@ -92,12 +100,14 @@ _is_ordinary = Memo(
 
 
 def redact_text(text: str) -> str:
-    # No word has a line end in it, and most lines have been seen before.
-    words = set().union(*map(_words_in.__getitem__, text.split("\n"))) if "\n" in text else _words_in[text]
+    if "\n" in text:  # no word has a line end in it, and most lines have been seen before
+        words = set().union(*map(_in_line.__getitem__, text.split("\n")))
+    else:  # a value, which may never come again
+        words = set(_words_in(text)) if len(text) > _SHORT or _ANY_WORD.search(_lowered(text)) else set()
     if not words:
         return text
     pieces, done = [], 0
-    for start, end in sorted(_spans(text, set(words))):
+    for start, end in sorted(_spans(text, words)):
         if start >= done:
             pieces += [text[done:start], REDACTED]
         done = max(done, end)

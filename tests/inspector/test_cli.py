@@ -26,7 +26,7 @@ def packet(cli, folder, *arguments):
 
 def test_a_record_cut_by_the_budget_is_found(cli, mishaps):
     run = run_of(cli, mishaps, "T-42")
-    cut = find(run, r"(\w+)  The budget of 500 tokens cut INC-0031")
+    cut = find(run, r"(\w+)  The budget of 420 tokens cut INC-0031")
     assert re.search(r"INC-0031 +incident +over budget", cli(mishaps, "show", cut).out)
     assert "It was left out, over budget: it needs" in cli(mishaps, "why", cut, "inc-31").out
     verdict = cli(mishaps, "show", find(run, r"(\w+)  The gate rejected")).out
