@@ -24,7 +24,7 @@ _RULE = "---\nid: NO-FLOAT\npaths: [pay/]\nforbid: ['\\bfloat\\(']\n---\n# Money
 
 def hook(setting: Setting) -> Iterator[Ratio]:
     size = setting.size
-    for records in (size.check_records, size.memory_records):
+    for records in sorted({size.check_records, size.memory_records}):
         root = setting.folder / f"repository-{records}"
         project = generate(root, records=records, commits=max(records // 2, 60))
         yield from ratios(root, project.packages[0][0].path, f"{records:,} records", 3 * size.rounds)

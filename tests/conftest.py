@@ -1,3 +1,4 @@
+import gc
 import io
 import json
 import os
@@ -35,6 +36,12 @@ os.environ.update(
     PYDANTIC_AI_NO_BANNER="1",
     PYDANTIC_AI_NO_VERSION_CHECK="1",
 )
+
+
+def pytest_collection_finish():
+    """The frameworks and the tests are millions of objects, which each full collection would walk again."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture

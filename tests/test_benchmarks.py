@@ -15,6 +15,10 @@ from benchmarks.setting import ROOT
 
 @pytest.fixture
 def bench(tmp_path):
+    subprocess.run(
+        ["git", "init", "--quiet", tmp_path], check=True
+    )  # as the default scratch folder is in one
+
     def run(*arguments):
         options = ["--size", "tiny", "--no-peers", "--json", "--scratch", tmp_path / "scratch"]
         command = [sys.executable, "-m", "benchmarks", *arguments, *options]
@@ -37,7 +41,7 @@ def bench(tmp_path):
         ("check", [1.7, 5]),
         ("history", [2]),
         ("memory", [1, 10, 10]),
-        ("hook", [6] * 16),
+        ("hook", [6] * 8),
         ("proxy", [1.3, None]),
     ],
 )

@@ -1,5 +1,6 @@
 """The cost of a tenant's logged packet, in a folder with no git, as the other tenants grow."""
 
+import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -55,7 +56,9 @@ class Service:
 def tenants(setting: Setting) -> Iterator[Ratio]:
     size, many = setting.size, setting.size.packet_records[1] // 10
     with ExitStack() as stack:
-        small, large = (Service(setting.folder / str(count), count, stack) for count in (FEW, many))
+        # The scratch folder may lie in a git repository, which a project would take for its root.
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        small, large = (Service(folder / str(count), count, stack) for count in (FEW, many))
         contestants = {
             "few": partial(small.ask_for, size.span_s, cycle(small.tenants)),
             "many": partial(large.ask_for, size.span_s, cycle(small.tenants)),

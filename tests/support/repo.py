@@ -19,7 +19,8 @@ class Repo:
         return repo
 
     def git(self, *arguments):
-        done = subprocess.run(["git", *map(str, arguments)], cwd=self.root, capture_output=True, text=True)
+        command = ["git", "-c", "maintenance.auto=false", *map(str, arguments)]  # or each commit starts it
+        done = subprocess.run(command, cwd=self.root, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
         return done.stdout.strip()
 
