@@ -8,6 +8,7 @@ import logging
 import os
 import signal
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -22,17 +23,18 @@ _readers: list[int] = []  # children belong to the whole process, so this has to
 @contextmanager
 def reading_ahead(folder: str) -> Iterator[None]:
     """It forks, so it is only for a process that has no thread and no open store yet."""
+    held = None
     with suppress(OSError):
         if repository := Repository.find(Path(os.path.realpath(folder))):
             home = Path(folder, home_of(str(repository.root), str(repository.git_dir)))
             if not (home / "index.db").exists():
-                _readers.append(_fork(repository, home))
+                reader, held = _fork(repository, home)
+                _readers.append(reader)
     try:
         yield
     finally:
-        for reader in _readers:
-            with suppress(ProcessLookupError):
-                os.kill(reader, signal.SIGTERM)
+        if held is not None:
+            os.close(held)
         wait_for_reader()
 
 
@@ -43,13 +45,14 @@ def wait_for_reader() -> None:
         del _readers[0]
 
 
-def _fork(repository: Repository, home: Path) -> int:
+def _fork(repository: Repository, home: Path) -> tuple[int, int]:
+    """The child, and a pipe's end. The child stops once that is closed."""
     from contextgate.history.indexing import index_head  # before the fork, as the command needs most of it
 
     watched, held = os.pipe()  # the command holds one end for as long as it lives
     if child := os.fork():
         os.close(watched)
-        return child
+        return child, held
     try:
         os.close(held)
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # the command answers Ctrl-C, by stopping this process
@@ -63,4 +66,6 @@ def _fork(repository: Repository, home: Path) -> int:
 
 def _stop_once_closed(pipe: int) -> None:
     os.read(pipe, 1)
-    signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
+    while True:  # a signal that comes between two reads of git's output interrupts neither
+        signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
+        time.sleep(1)
