@@ -1,30 +1,22 @@
-"""Tests your own actions and jobs, under each fault, on a journal and a clock that need no waiting."""
+"""Makes a call under each fault at each of its steps, and judges the effects that stand."""
 
 import asyncio
 import contextvars
 import inspect
-import os
 import sqlite3
-import time
-from collections.abc import Awaitable, Callable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from contextgate.actions import Ledger, attempt
-from contextgate.actions.backlog import Backlog
 from contextgate.actions.options import check_seconds
-from contextgate.actions.owners import ProcessLock
 from contextgate.actions.runners import OnLoop, Runner, run_blocking
 from contextgate.actions.waiting import waiting
 from contextgate.errors import InvalidInput, ResultUnavailable
-from contextgate.journal.clock import Clock
-from contextgate.journal.database import Database
-from contextgate.journal.ledger_rows import Owner
 from contextgate.project import Project
-
-__all__ = ["FakeClock", "Trial", "acheck_faults", "check_faults", "fake_journal"]
+from contextgate.testing.journal import FakeClock, fake_journal, ledger_of
 
 Counts = int | Mapping[str, int]
 Fault = Literal[
@@ -64,18 +56,6 @@ _SUSPECTS: dict[Fault, str] = {
 __tracebackhide__ = True  # pytest shows the user's test and the verdict, and not this module's code
 
 
-class FakeClock:
-    """The time of a fake journal. It moves only when it is told to, or when a call would have slept."""
-
-    def __init__(self) -> None:
-        self._clock = _StoppedClock()
-
-    def advance(self, seconds: float) -> None:
-        """Let time pass, for leases, `settle_s` and approvals."""
-        check_seconds("seconds", seconds)
-        self._clock.pause(seconds)
-
-
 @dataclass(frozen=True, slots=True)
 class Trial:
     """One fault at one step, named by its key, and the effects that stood after the retries.
@@ -88,26 +68,6 @@ class Trial:
     step: str | None
     outcome: Literal["right", "held", "doubled", "lost"]
     effects: Counts
-
-
-@contextmanager
-def fake_journal(target: Project | Ledger) -> Iterator[FakeClock]:
-    """Give a project or a ledger an empty journal in memory, for a block. Gives that journal's clock.
-
-    Leases, `settle_s`, `wait_s` and approvals follow that clock. A run's timeouts do not.
-    """
-    ledger, clock = _ledger_of(target), FakeClock()
-    database, fake = ledger._database, Database("sqlite://", clock=clock._clock)
-    # In place, since the project's decorated functions and stores already hold these two objects.
-    real = dict(vars(ledger)), dict(vars(database))
-    vars(database).update(vars(fake))
-    vars(ledger).update(_process=_FakeProcess(database), _backlog=Backlog(), _must_warn=False)
-    try:
-        yield clock
-    finally:
-        database.close()
-        vars(ledger).update(real[0])
-        vars(database).update(real[1])
 
 
 def check_faults(
@@ -143,7 +103,7 @@ def check_faults(
         How long after its timeout a late request arrives. Give your provider's worst.
     """
     with fake_journal(target) as clock:
-        trials = _Trials(_ledger_of(target), clock, call, effects, reset, expected, late_s, is_async=False)
+        trials = _Trials(ledger_of(target), clock, call, effects, reset, expected, late_s, is_async=False)
         return trials.require_sound(run_blocking(trials.run()))
 
 
@@ -158,37 +118,12 @@ async def acheck_faults(
 ) -> list[Trial]:
     """`check_faults` on an event loop. Each function may be async."""
     with fake_journal(target) as clock:
-        trials = _Trials(_ledger_of(target), clock, call, effects, reset, expected, late_s, is_async=True)
+        trials = _Trials(ledger_of(target), clock, call, effects, reset, expected, late_s, is_async=True)
         return trials.require_sound(await trials.run())
-
-
-class _StoppedClock(Clock):
-    def __init__(self) -> None:
-        began, self._passed = float(int(time.time())), 0.0
-        self.name, self.wall = os.urandom(4).hex(), lambda: began + self._passed
-
-    def monotonic(self) -> float:
-        return self._passed
-
-    def pause(self, seconds: float) -> float:
-        self._passed += seconds
-        return 0
 
 
 class _Crash(BaseException):
     """Unwinds a call whose process is taken to be dead."""
-
-
-class _FakeProcess(ProcessLock):
-    """A process that can die and go on as the next one. It has no lock file."""
-
-    number = 1
-
-    def owner(self) -> Owner:
-        return Owner("test", self.number, "", "", "", 0)
-
-    def is_gone(self, owner: Owner) -> bool:
-        return owner.pid != self.number
 
 
 @dataclass
@@ -390,12 +325,6 @@ async def _elsewhere(
         return context.run(function)
     with ThreadPoolExecutor(1) as thread:
         return thread.submit(context.run, lambda: asyncio.run(OnLoop().call(function))).result()
-
-
-def _ledger_of(target: object) -> Ledger:
-    if not isinstance(target, Project | Ledger):
-        raise InvalidInput(f"The target is of type {type(target).__name__}.", "Give a Project or a Ledger.")
-    return target._whole.ledger if isinstance(target, Project) else target
 
 
 def _by_name(counts: object) -> Mapping[str, int]:
