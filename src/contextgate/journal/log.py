@@ -1,6 +1,5 @@
 """The log: one append-only sequence of packets, verdicts and the events of runs."""
 
-import json
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -25,6 +24,7 @@ from sqlalchemy import (
 
 from contextgate.errors import InvalidInput, NotFound
 from contextgate.journal import events
+from contextgate.journal.bodies import read_body
 from contextgate.journal.events import Event
 from contextgate.journal.log_writer import LogWriter, indexed
 from contextgate.journal.schema import Serial, metadata, sparse_index
@@ -74,7 +74,6 @@ open_runs = Table(
     Index("contextgate_open_runs_by_run_id", "run_id"),
 )
 _WITHOUT_BODIES = select(*(each for each in entries.c if each.name != "body"), literal("{}").label("body"))
-_read_body = json.JSONDecoder(parse_constant=str).decode  # NaN and Infinity are not JSON, so they become text
 
 
 @dataclass(frozen=True)
@@ -223,5 +222,5 @@ def _edge(extreme: Callable[..., ColumnElement[int]], in_time: ColumnElement[boo
 
 def entry_from(row: Row[Any]) -> LogEntry:
     cells = dict(zip(row._fields, row, strict=True))
-    cells.update(at=datetime.fromtimestamp(cells["at"], UTC), body=_read_body(cells["body"]))
+    cells.update(at=datetime.fromtimestamp(cells["at"], UTC), body=read_body(cells["kind"], cells["body"]))
     return LogEntry(**cells)

@@ -1,12 +1,12 @@
 """Adds entries to the log. It is apart from the readers, so that a command that only logs starts quickly."""
 
-import json
 import secrets
 import time
 from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
 from contextgate.journal import events
+from contextgate.journal.bodies import stored_body
 from contextgate.journal.database import Database
 from contextgate.journal.events import Event
 from contextgate.journal.sql import Execute
@@ -61,7 +61,7 @@ class LogWriter:
             "tenant": self._tenant,
             "outcome": outcome,
             "summary": one_line(redact_text(summary)),
-            "body": json.dumps(redact(body), separators=(",", ":")),
+            "body": stored_body(kind, redact(body)),
         }
         about = {indexed(f"path:{path}") for path in paths} | {indexed(f"record:{name}") for name in records}
         with self._database.write_sql(durable=False) as execute:
