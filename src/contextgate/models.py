@@ -1,6 +1,7 @@
 """The plain values that the parts hand to each other. Nothing here loads a third-party package."""
 
 import hashlib
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, NamedTuple
@@ -79,6 +80,15 @@ class Link:
     via: Via
     binding: bool
     reason: str
+
+
+def by_record(links: Mapping[str, Sequence[Link]]) -> dict[str, list[tuple[str, Link]]]:
+    """Each record's links, with their paths in order."""
+    found: dict[str, list[tuple[str, Link]]] = {}
+    for path in sorted(links):
+        for link in links[path]:
+            found.setdefault(link.record.id, []).append((path, link))
+    return found
 
 
 class Target(NamedTuple):

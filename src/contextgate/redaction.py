@@ -8,9 +8,10 @@ unquoted secret that looks like a variable, a call or a word of a sentence is mi
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
-from contextgate.memo import Memo
+from contextgate.memo import passages, remembered
 
 REDACTED = "[redacted]"
 
@@ -82,28 +83,18 @@ _NAME_PARTS = ("pass", "secret", "card", "cv", "key", "token", "authorization", 
 _STATE_MARK = 'kind="state"'
 _TELLING = {*_NAME_PARTS, _STATE_MARK, *(word for words, _ in _SHAPES for word in words)}
 _NAMED_ELSEWHERE = ("value", "content")  # see `_name_of`
+_NO_WORDS = frozenset[str]()
 _SHORTEST = 4
 
 _ANY_WORD = re.compile("|".join(map(re.escape, _TELLING)))
-_SHORT = 100  # characters, up to which that pattern is the quicker
-
-
-def _words_in(line: str) -> tuple[str, ...]:
-    return tuple(filter(_lowered(line).__contains__, _TELLING))
-
-
-_in_line = Memo(_words_in)
-# A key that holds no secret, and says nothing of its value.
-_is_ordinary = Memo(
-    lambda key: key not in _NAMED_ELSEWHERE and not _is_secret_name(key) and redact_text(key) == key
-)
+_SHORT = 160  # characters, up to which that pattern is the quicker
 
 
 def redact_text(text: str) -> str:
-    if "\n" in text:  # no word has a line end in it, and most lines have been seen before
-        words = set().union(*map(_in_line.__getitem__, text.split("\n")))
-    else:  # a value, which may never come again
-        words = set(_words_in(text)) if len(text) > _SHORT or _ANY_WORD.search(_lowered(text)) else set()
+    if len(text) <= _SHORT:
+        words = _words_in_value(text)
+    else:  # no word has a line end in it
+        words = _NO_WORDS.union(*map(_words_in_passage, passages(text.removesuffix("\n"))))
     if not words:
         return text
     pieces, done = [], 0
@@ -123,7 +114,7 @@ def redact(value: Any) -> Any:
     if isinstance(value, dict | Mapping):  # the first is far quicker to tell
         kept: dict[object, Any] = {}
         for position, (key, item) in enumerate(value.items(), 1):
-            if isinstance(key, str) and _is_ordinary[key]:
+            if isinstance(key, str) and len(key) <= _SHORT and _is_ordinary(key):
                 kept[key] = item if item is None or isinstance(item, int) else redact(item)
             else:
                 kept[_hidden_key(key, position)] = _hidden(item, _name_of(key, value))
@@ -132,6 +123,12 @@ def redact(value: Any) -> Any:
         flags = (item if isinstance(item, str) and item.startswith("--") else "" for item in ("", *value))
         return [_hidden(item, flag) for item, flag in zip(value, flags, strict=False)]
     return value
+
+
+@lru_cache(maxsize=256)
+def _is_ordinary(key: str) -> bool:
+    """Whether a key holds no secret, and says nothing of its value."""
+    return key not in _NAMED_ELSEWHERE and not _is_secret_name(key) and redact_text(key) == key
 
 
 def _hidden(value: Any, name: object) -> Any:
@@ -155,11 +152,23 @@ def _is_secret_name(name: object) -> bool:
     return isinstance(name, str) and bool(_SECRET_NAME.search(name[-20:].lower()))
 
 
+def _words_in(text: str) -> frozenset[str]:
+    """The telling words that a text has."""
+    lowered = _lowered(text)
+    if len(text) <= _SHORT and not _ANY_WORD.search(lowered):
+        return _NO_WORDS
+    return frozenset(filter(lowered.__contains__, _TELLING)) or _NO_WORDS
+
+
+_words_in_value = lru_cache(maxsize=256)(_words_in)
+_words_in_passage = remembered(_words_in)
+
+
 def _lowered(text: str) -> str:
     return text.encode("ascii", "replace").lower().decode()  # unlike `str.lower`, it keeps every offset
 
 
-def _spans(text: str, present: set[str]) -> Iterator[Span]:
+def _spans(text: str, present: frozenset[str]) -> Iterator[Span]:
     """`present` are the telling words that the text has."""
     for words, shape in _SHAPES:
         if not present.isdisjoint(words):

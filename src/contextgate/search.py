@@ -12,6 +12,8 @@ from collections.abc import Callable, Iterable, Mapping
 from itertools import islice
 from typing import Any, NamedTuple
 
+from contextgate.memo import Memo
+
 MAX_QUERY = 4000  # characters that are read
 MAX_TERMS = 60
 MAX_TEXT = 50_000  # characters of one text that are indexed
@@ -36,6 +38,7 @@ COMMON_WORDS = frozenset(
     """add adds added allow app bug change changes code error file files fix fixes fixed handle index internal
     issue lib main make new now pkg project remove run src support update work""".split()  # noqa: SIM905
 )
+_stems_of: Memo[str, list[str]] = Memo(5000)
 
 
 class Hit(NamedTuple):
@@ -156,11 +159,14 @@ def _rarity(holding: int, total: int) -> float:
 
 def _stems(db: sqlite3.Connection, words: Iterable[str]) -> dict[str, str]:
     """Each stem as FTS5 makes it, with the first word that has it."""
-    listed = list(words)
-    _split(db, enumerate(listed))
-    return {
-        stem: listed[doc] for stem, doc in db.execute("SELECT term, min(doc) FROM query_terms GROUP BY 1")
-    }
+    known = {word: _stems_of.get(word) for word in words}
+    if new := [word for word, stems in known.items() if stems is None]:
+        _split(db, enumerate(new))
+        found = db.execute("SELECT doc, term FROM query_terms").fetchall()
+        for number, word in enumerate(new):
+            known[word] = _stems_of.keep(word, [stem for doc, stem in found if doc == number])
+    first = {stem: word for word in reversed(known) for stem in known[word] or ()}
+    return dict(sorted(first.items()))
 
 
 def _split(db: sqlite3.Connection, texts: Iterable[tuple[int, str]]) -> None:

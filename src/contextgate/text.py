@@ -19,6 +19,7 @@ _MARKS = (
 )
 _CODE_PAGES = ["cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp932", "gbk", "cp949", "cp950"]
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_PRINTABLE_ASCII = bytes(code for code in range(128) if not _UNPRINTABLE.match(chr(code)))
 _ODD_SPACE = re.compile("[\xa0\u2000-\u200a\u202f\u205f\u3000]")
 _AROUND_KEY = re.compile(r"^(?:[^\S\n]|-)*+(?:[\"']?\w[\w.-]*+[\"']?[^\S\n]*+[:=][^\S\n]*+)?", re.MULTILINE)
 
@@ -87,6 +88,8 @@ def odd_space_hint(text: str) -> str:
 
 def printable(text: str) -> str:
     """Spell out control characters, direction overrides and lone surrogates. Keeps tabs and line feeds."""
+    if text.isascii() and not text.encode().translate(None, _PRINTABLE_ASCII):  # far quicker than the pattern
+        return text
     return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 

@@ -1,9 +1,10 @@
 """An offline token estimate that errs high."""
 
 import re
+import zlib
 from collections.abc import Callable
 
-from contextgate.memo import Memo
+from contextgate.memo import passages, remembered
 
 TokenCounter = Callable[[str], int]
 
@@ -18,7 +19,6 @@ _PIECE = re.compile(
     """,
     re.VERBOSE,
 )
-_BEFORE_A_PIECE = re.compile(r"\n(?=\S)")  # no piece runs past such a line end, so the counts add up
 # Keys, hashes and base64 split into far shorter tokens than words do.
 _OPAQUE = re.compile(b"x" * 24 + b"+")  # over text in which each of their characters is an x
 _AS_X = bytes(ord("x" if re.match(r"[A-Za-z0-9+/]", chr(code)) else " ") for code in range(256))
@@ -38,20 +38,20 @@ _SPELLINGS = {
 _GROUPS = ("?", " .,\n", "kjz", *"aefhilnorstuy")
 _AS_GROUP = bytes(max(n * (chr(code) in group) for n, group in enumerate(_GROUPS)) for code in range(256))
 _PAIRS = [first[0] + second[0] for first in _GROUPS for second in _GROUPS]
-_BIAS = 128  # so that a weight below zero fits in a byte
+_BIAS = 40  # so that no weight is below zero
 _AS_WEIGHT = bytes(_BIAS + _SPELLINGS.get(pair, 0) + _SPELLINGS.get(pair[1], 0) for pair in _PAIRS)
-_WEIGHTLESS = bytes(pair for pair in range(256) if _AS_WEIGHT[pair] == _BIAS)
 _STRETCH = 600  # characters that are weighed together, so that English elsewhere takes nothing off
 
 
 def estimate_tokens(text: str) -> int:
     """Count word-like pieces and those that other languages' words split into, and add a tenth."""
-    return _estimates[text]
+    return _estimate(text)
 
 
+@remembered
 def _estimate(text: str) -> int:
-    *lines, last = _BEFORE_A_PIECE.split(text)
-    pieces, opaque = map(sum, zip(*map(_in_line.__getitem__, lines), _counts(last), strict=True))
+    *earlier, last = passages(text)  # no piece runs past the end of one, so the counts add up
+    pieces, opaque = map(sum, zip(*map(_in_passage, earlier), _counts(last), strict=True))
     pieces += opaque // 6 + _splits(text.encode("ascii", "replace"))
     return -(-pieces * 11 // 10)
 
@@ -63,17 +63,17 @@ def _counts(text: str) -> tuple[int, int]:
     return pieces, sum(map(len, _OPAQUE.findall(marked))) if b"x" * 24 in marked else 0
 
 
-_estimates = Memo(_estimate)
-_in_line = Memo(lambda line: _counts(line + "\n"))
+_in_passage = remembered(lambda passage: _counts(passage + "\n"))
 
 
 def _splits(plain: bytes) -> int:
     """About how many more tokens the words take than English ones would."""
     groups = int.from_bytes(plain.translate(_AS_GROUP))
     # Each byte gains the group before it as its high half.
-    pairs = (groups >> 4 | groups).to_bytes(len(plain))
+    weights = (groups >> 4 | groups).to_bytes(len(plain)).translate(_AS_WEIGHT)
     tenths = 0
-    for start in range(0, len(pairs), _STRETCH):
-        weights = pairs[start : start + _STRETCH].translate(_AS_WEIGHT, _WEIGHTLESS)
-        tenths += max(0, sum(weights) - _BIAS * len(weights))
+    for start in range(0, len(weights), _STRETCH):
+        stretch = weights[start : start + _STRETCH]
+        total = zlib.adler32(stretch, 0) & 0xFFFF  # the sum of the bytes, which stays under its modulus
+        tenths += max(0, total - _BIAS * len(stretch))
     return tenths // 10

@@ -23,7 +23,6 @@ MAX_READ_FILES = 20  # whose lines and patches are read; further files go by the
 _MESSAGES = Corpus("commit", typical=400)
 _UNINDEXED = "FROM commits WHERE n > ? AND instr(parents, ' ') = 0"  # merges are left out
 _CLOSENESS = {"blame": 3, "names": 2, "edit": 1}  # how exactly a signal points into a patch
-_KEPT_PATHS, _KEPT_CLUES = 100, 2000
 _YEAR_S = 31_536_000
 _TELLING_SUBJECT = 25  # characters; a shorter one, such as "Fix tests", names many changes
 _SOON = timedelta(days=60)  # enough for a backport
@@ -156,11 +155,10 @@ def _history_of(
     if place.spans or words:
         return PlaceHistory(view, place, words, ignored, in_depth=in_depth)
     key = place.path, place.is_guess, *ignored
-    history: PlaceHistory = view.kept.get(key) or PlaceHistory(view, place, (), ignored, in_depth=False)
-    if len(view.kept) >= _KEPT_PATHS:
-        view.kept.clear()
-    if len(history.found) <= _KEPT_CLUES:
-        view.kept[key] = history
+    history: PlaceHistory | None = view.kept.get(key)
+    if history is None:
+        history = PlaceHistory(view, place, (), ignored, in_depth=False)
+        view.kept.keep(key, history, 6 + len(history.found))
     return history
 
 

@@ -115,7 +115,7 @@ class PlaceHistory:
             nearest, line, reason, anchor = max(written[commit.sha])
             others = sum(each[0] for each in written[commit.sha]) - nearest
             strength = (nearest + 0.15 * others / (1 + others)) * crowd**-0.25
-            self.lacks |= not commit.parents and self._store.repository.is_shallow
+            self.lacks |= not commit.parents and self._store.is_shallow
             if is_whole(commit, self._store):
                 clue = Clue("blame", self._certainty * strength, reason, reason in exact)
                 yield Found(commit, clue, anchor, -line in near)
@@ -192,7 +192,7 @@ def commits_to(store: Store, path: str) -> dict[Commit, str]:
 
 def is_whole(commit: Commit, store: Store) -> bool:
     """A merge tells little, and where a shallow clone ends, one commit seems to have written it all."""
-    return len(commit.parents) == 1 or not (commit.parents or store.repository.is_shallow)
+    return len(commit.parents) == 1 or not (commit.parents or store.is_shallow)
 
 
 def _fading(newer: int, half: int) -> float:

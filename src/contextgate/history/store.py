@@ -22,12 +22,12 @@ from contextgate.history.tables import (
     reach_of,
     to_column,
 )
+from contextgate.memo import Memo
 
 T = TypeVar("T")
 
 MAX_LOOKS = 60  # for the moves of single paths
-# Kept in memory: so many commits, and the touches of so many paths that have at most so many.
-MAX_COMMITS, MAX_PATHS, MAX_TOUCHES = 10_000, 500, 500
+MAX_COMMITS, MAX_TOUCHES = 10_000, 50_000  # that are kept in memory
 
 _MOVE = "position, sha, old, new, is_split"
 
@@ -84,11 +84,12 @@ class Store:
         self.cache = cache
         self.tip = tip
         self.clone_key = clone_key_of(repository)
+        self.is_shallow = repository.is_shallow
         # Row numbers mean nothing in another file, so the reach is kept with its connection.
         self._reach: tuple[sqlite3.Connection, bytes] | None = None
         self.former_names: dict[str, dict[str, MoveRow]] = {}  # those that have been traced
-        self._recent_commits: dict[str, Commit] = {}
-        self._recent_touches: dict[str, list[TouchRow]] = {}
+        self._recent_commits: Memo[str, Commit] = Memo(MAX_COMMITS)
+        self._recent_touches: Memo[str, list[TouchRow]] = Memo(MAX_TOUCHES)
         self._looks = 0
         self._all_examined: sqlite3.Connection | None = None
 
@@ -96,9 +97,8 @@ class Store:
         found = {sha: self._recent_commits.get(sha) for sha in shas}
         if unread := [sha for sha, commit in found.items() if commit is None]:
             condition = "WHERE clone_key = ? AND sha IN (SELECT value FROM json_each(?))"
-            read = {one.sha: one for one in self._commits(condition, self.clone_key, json.dumps(unread))}
-            _remember(self._recent_commits, read, MAX_COMMITS)
-            found |= read
+            for one in self._commits(condition, self.clone_key, json.dumps(unread)):
+                found[one.sha] = self._recent_commits.keep(one.sha, one)
         return sorted(filter(None, found.values()), key=attrgetter("position", "sha"))
 
     def commits_of(self, choose: Callable[[], Sequence[TouchRow]]) -> list[tuple[TouchRow, Commit]]:
@@ -128,8 +128,7 @@ class Store:
     def touches(self, path: str) -> list[TouchRow]:
         if (found := self._recent_touches.get(path)) is None:
             found = self._rows(_touch, "position, sha, path, status, sort", *_about(TOUCHES, "path", path))
-            if len(found) <= MAX_TOUCHES:
-                _remember(self._recent_touches, {path: found}, MAX_PATHS)
+            self._recent_touches.keep(path, found, 1 + len(found))
         return list(found)
 
     def notable_touches(self) -> list[TouchRow]:
@@ -214,13 +213,6 @@ class Store:
         if self._reach is None or self._reach[0] is not db:
             self._reach = db, reach_of(db, self.clone_key, self.tip, read)
         return self._reach[1]
-
-
-def _remember(recent: dict[str, T], more: dict[str, T], most: int) -> None:
-    if len(recent) + len(more) > most:
-        recent.clear()
-    if len(more) <= most:
-        recent.update(more)
 
 
 def _about(table: str, column: str, path: str) -> tuple[str, str, str]:

@@ -18,11 +18,13 @@ from contextgate.history.prefilter import RemovalFilter
 from contextgate.history.removals import Excerpt, excerpts
 from contextgate.history.reverts import Undone, reverts_and_cancellations, undone_by, warn_if_shallow
 from contextgate.history.store import Commit, Store, TouchRow
+from contextgate.memo import Memo
 from contextgate.models import FileChange, Link, Record, Reintroduction
 from contextgate.paths import is_code
 from contextgate.text import one_line, printable
 
 LINKED = {Sort.REVERT: 5, Sort.REMOVAL: 3, Sort.FIX: 2}  # the latest so many of each, for one path
+MAX_KEPT = 100_000  # in weight, of which one stands for a clue or about 400 bytes
 
 _PREFIX = re.compile(r"[0-9a-f]{4,64}")
 
@@ -44,7 +46,7 @@ class HistoryView:
 
     def __init__(self, store: Store) -> None:
         self.store = store
-        self.kept: dict[Hashable, Any] = {}  # what others have worked out from this view alone
+        self.kept: Memo[Hashable, Any] = Memo(MAX_KEPT)  # what others have worked out from this view alone
         self._links: dict[str, list[Link]] = {}
 
     def links(self, path: str) -> list[Link]:

@@ -75,7 +75,9 @@ def offer(
     """Rank what bears on the targets and the task, and make items of the strong and the required."""
     now, relevance = datetime.now(UTC), Relevance(index, targets, task, links, since)
     strong = [one for one in relevance.ranked if one.detail]
-    informing = [informing_item(relevance.record(one), one, now) for one in strong if not one.is_commit]
+    bound = {link.record.id for found in links.values() for link in found if link.binding}
+    records = (one for one in strong if not (one.is_commit or one.source in bound))
+    informing = [informing_item(relevance.record(one), one, now) for one in records]
     gaps = []
     if relevance.history:
         informing += commit_items(relevance.history, [one for one in strong if one.is_commit], now)

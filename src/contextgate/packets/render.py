@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC
 from typing import get_args
 
-from contextgate.memo import Memo
 from contextgate.packets.items import ContextItem, ItemKind, Omission
 from contextgate.text import one_line, printable
 
@@ -20,7 +19,6 @@ _LIKE_A_TAG = re.compile(
     r"[<＜﹤](?=[\s/\u00ad\u200b-\u200f\u2060\ufeff]*+context[-_\u2010-\u2015])", re.IGNORECASE
 )
 _COMMIT = re.compile(r"commit:[0-9a-f]{12}")
-_IN_ATTRIBUTES = str.maketrans({'"': "&quot;", "<": "&lt;", ">": "&gt;"})
 
 
 def position(item: ContextItem) -> tuple[object, ...]:
@@ -90,12 +88,13 @@ def pointer(kind: str, source: str, line: str) -> str:
 
 
 def _attributes(pairs: Iterable[tuple[str, str | None]]) -> str:
-    return " ".join(f'{name}="{_as_attribute[value]}"' for name, value in pairs if value)
+    return " ".join([f'{name}="{_as_attribute(value)}"' for name, value in pairs if value])
+
+
+def _as_attribute(text: str) -> str:
+    return one_line(text, 1100).replace('"', "&quot;").replace("<", "&lt;").replace(">", "&gt;")
 
 
 def _quote(text: str) -> str:
-    return _quoted[text]
-
-
-_as_attribute = Memo(lambda text: one_line(text, 1100).translate(_IN_ATTRIBUTES))
-_quoted = Memo(lambda text: _LIKE_A_TAG.sub("&lt;", printable(text)))
+    text = printable(text)
+    return _LIKE_A_TAG.sub("&lt;", text) if "<" in text or not text.isascii() else text

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 
-from contextgate.models import Link, Record, receipt_for
+from contextgate.models import Link, Record, by_record, receipt_for
 from contextgate.packets.items import ContextItem, Omission
 from contextgate.ranking import RECORDS, Ranked
 from contextgate.text import one_line
@@ -87,7 +87,7 @@ def choose(
     unlisted = {one.id for one in skills} - {one.id for one in fitting[:MAX_SKILLS]}
     unlisted = unlisted if len(skills) > MAX_SKILLS else set()
     always = {record.id: _standing_item(record, now) for record in standing if record.id not in unlisted}
-    linked = _by_record(links)
+    linked = by_record(links)
     for name, found in linked.items():
         record = found[0][1].record
         if binding := [(path, link) for path, link in found if link.binding]:
@@ -116,14 +116,6 @@ def choose(
 
 def _weak(record: Record, reason: str) -> Omission:
     return unchecked(Omission, record.id, reason, record.kind, one_line(record.title, 120), cause="cap")
-
-
-def _by_record(links: Mapping[str, Sequence[Link]]) -> dict[str, list[tuple[str, Link]]]:
-    found: dict[str, list[tuple[str, Link]]] = {}
-    for path in sorted(links):
-        for link in links[path]:
-            found.setdefault(link.record.id, []).append((path, link))
-    return found
 
 
 def _reason(verb: str, found: Sequence[tuple[str, Link]]) -> str:

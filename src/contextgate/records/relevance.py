@@ -11,7 +11,7 @@ from contextgate.history.clues import Clues
 from contextgate.history.nearness import aligned, former_span
 from contextgate.history.places import Place
 from contextgate.lines import lines_of
-from contextgate.models import Link, Record, Target, Via
+from contextgate.models import Link, Record, Target, Via, by_record
 from contextgate.ranking import Clue, Offer, Ranked, rank
 from contextgate.records.index import Index
 from contextgate.records.instructions import applies_to, rank_instructions
@@ -90,11 +90,7 @@ def _record_offers(
     links: Mapping[str, Sequence[Link]],
 ) -> list[Offer]:
     offers: dict[str, Offer] = {}
-    by_record: dict[str, list[tuple[str, Link]]] = defaultdict(list)
-    for path in sorted(links):
-        for link in links[path]:
-            by_record[link.record.id].append((path, link))
-    for name, found in by_record.items():
+    for name, found in by_record(links).items():
         path, best = max(found, key=lambda pair: (pair[1].binding, _LINKS[pair[1].via]))
         others = len({path for path, _ in found}) - 1
         reason = f"about {path}{f' and {others} more' if others else ''}: {best.reason}"
