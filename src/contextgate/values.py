@@ -132,8 +132,12 @@ def canonical(value: Any, secret: Callable[[Any], Any], respell: Callable[[Any],
 
 def is_flat(value: Any) -> bool:
     """Whether it is a few names for values that have one spelling, as most arguments and results are."""
-    is_small = type(value) is dict and len(value) < 32
-    return is_small and {*map(type, value)} == {str} and _ONE_SPELLING.issuperset(map(type, value.values()))
+    if type(value) is not dict or len(value) >= 32:
+        return False
+    for name, item in value.items():  # noqa: SIM110 - `all` takes twice as long
+        if type(name) is not str or type(item) not in _ONE_SPELLING:
+            return False
+    return True
 
 
 def builtin(value: Any, depth: int) -> Any:

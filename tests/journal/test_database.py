@@ -1,12 +1,18 @@
+import signal
+import sqlite3
 import sys
+import threading
+import time
 import traceback
-from contextlib import closing
+from contextlib import closing, contextmanager
 from functools import partial
 
 import pytest
 
 from contextgate import InvalidInput, JournalError, Ledger, MissingExtra
 from contextgate.journal.database import Database
+from contextgate.journal.ledger import LedgerStore
+from contextgate.journal.ledger_rows import Row
 from contextgate.journal.log import Log
 from examples.postgres import free_port
 from tests.support.world import World
@@ -123,3 +129,44 @@ def test_a_place_that_cannot_hold_a_journal_is_named_and_left_alone(tmp_path, na
 def test_only_the_default_folder_ignores_itself(repo, folder, is_ignored):
     Ledger(repo.root / folder / "journal.db").close()
     assert (repo.git("status", "--porcelain") == "") is is_ignored
+
+
+@contextmanager
+def locked_for_a_moment(file, then):
+    """Another connection holds the write lock, and calls `then` just before it lets go."""
+    with closing(sqlite3.connect(file, check_same_thread=False)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        release = threading.Timer(0.2, lambda: (then(), other.rollback()))
+        release.start()
+        try:
+            yield
+        finally:
+            release.join()
+
+
+def test_a_write_that_waited_for_the_lock_is_dated_when_it_got_it(tmp_path):
+    released = []
+    with Ledger(tmp_path / "journal.db") as ledger:
+        store = ledger._store
+        with locked_for_a_moment(tmp_path / "journal.db", lambda: released.append(time.time())):
+            written = store.swap(Row("k", "done"))
+        assert written.created_at == written.updated_at == store.read("k").updated_at >= released[0]
+
+
+def test_an_interrupt_during_that_wait_stays_an_interrupt(tmp_path):
+    file, before = tmp_path / "journal.db", signal.signal(signal.SIGUSR1, signal.default_int_handler)
+    interrupt = partial(signal.pthread_kill, threading.get_ident(), signal.SIGUSR1)
+    try:
+        with Ledger(file) as ledger, pytest.raises(KeyboardInterrupt), locked_for_a_moment(file, interrupt):
+            ledger.record("k")
+    finally:
+        signal.signal(signal.SIGUSR1, before)
+
+
+def test_a_written_row_is_what_a_read_then_gives(database):
+    store = LedgerStore(database)
+    first, _ = (store.swap(Row(key, "unverified")) for key in ("k", "other"))
+    second = store.swap(first._replace(state="done"), before=first)
+    assert second._replace(read_at=0, tick=0) == store.read("k")._replace(read_at=0, tick=0)
+    assert store.swap(first._replace(state="in_doubt"), before=first) is None
+    assert store.read("other").state == "unverified"

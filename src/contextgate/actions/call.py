@@ -257,9 +257,9 @@ class Call:
 
     def _refuse_if_inside(self, row: Row) -> None:
         """Refuse a call from inside the attempt that it would wait for, which could only time out."""
-        at_work = (attempt for attempt in (*row.attempts, row.reserved) if attempt)
-        if any(attempt.call in _inside.get() and attempt.ended_at is None for attempt in at_work):
-            raise refusals.in_progress(self._request.key, row, nested=True)
+        for attempt in (*row.attempts, row.reserved):
+            if attempt and attempt.call in _inside.get() and attempt.ended_at is None:
+                raise refusals.in_progress(self._request.key, row, nested=True)
 
 
 def would_replay(ledger: Ledger, key: str, args: object, lock: str | None, overwrites: bool = False) -> bool:

@@ -189,6 +189,8 @@ class Ledger:
             )
         self._backlog.flush(key)
         row = self._store.read(key)
+        if not row.stamp:  # nothing is stored
+            return row
         arguments.recognise(row.fingerprint)
         if decisions.conflicts(row, arguments.fingerprint) and not overwrites:
             raise refusals.conflict(row, arguments.shown)
@@ -202,7 +204,7 @@ class Ledger:
             is_resolved = row.state not in UNRESOLVED and not (
                 row.reserved or row.is_blank or row.job_id or row.generation
             )
-            return Row(row.key, stamp=row.stamp) if is_resolved else row
+            return Row(row.key, seq=row.seq, stamp=row.stamp) if is_resolved else row
 
         self._store.change(self._read(key), blank, durable=False)
 

@@ -89,14 +89,15 @@ class Database:
     ) -> list[Any]:
         """Run a constant statement in one round trip, straight on the driver, and give its rows as tuples.
 
-        `values` holds each of its parameters. A write must end in RETURNING and say whether it is `durable`.
+        `values` holds each of its parameters. A write must say whether it is `durable`. One with no
+        RETURNING gives a pair for its row: the `seq` if it inserts, and the `updated_at` if it sets `Now`.
         """
         with self._errors:
             backend = self._open()
             if statement not in self._compiled:
                 self._compiled[statement] = _compile(statement, backend)
             sql, names = self._compiled[statement]
-            return backend.run(sql, [values[name] for name in names], durable)
+            return backend.run(sql, [*map(values.__getitem__, names)], durable)
 
     def revision(self) -> str | None:
         with self._errors:
@@ -195,7 +196,9 @@ def _postgres(url: URL) -> PostgreSQL:
         raise missing_extra("postgres", "A journal on PostgreSQL") from error
 
 
-def _compile(statement: ClauseElement, backend: Backend) -> tuple[str, list[str]]:
+def _compile(statement: Any, backend: Backend) -> tuple[str, list[str]]:
     """The SQL, and the names of its parameters in order."""
-    compiled: Any = statement.compile(dialect=backend.dialect)
+    if statement.is_dml and not (statement.exported_columns or isinstance(backend, SQLite)):
+        statement = statement.returning(*statement.table.c["seq", "updated_at"])
+    compiled = statement.compile(dialect=backend.dialect)
     return str(compiled), compiled.positiontup

@@ -3,8 +3,6 @@
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
-from itertools import compress
-from operator import ne
 from typing import Any
 
 from sqlalchemy import (
@@ -42,6 +40,7 @@ from contextgate.journal.schema import Now, Serial, digest, metadata, new_stamp,
 
 _NOT_DONE = "state <> 'done'"
 _NULLS = Row._make([None] * len(Row._fields))
+_PLACES = list(enumerate(PLAIN))
 _from_json = json.JSONDecoder().raw_decode
 _to_json = json_writer(separators=(",", ":"), allow_nan=False)
 
@@ -79,14 +78,13 @@ ledger = Table(
 
 _WRITTEN: dict[str, Any] = {name: bindparam(name, None) for name in (*PLAIN, "held_lock", "history", "stamp")}
 _KEY = bindparam("digest", None, LargeBinary)
-_UNCHANGED = (ledger.c.key_digest == _KEY, ledger.c.stamp == bindparam("old_stamp", None))
-_RECEIPT = (ledger.c.seq, ledger.c.created_at, ledger.c.updated_at)
+_UNCHANGED = (ledger.c.seq == bindparam("old_seq", None), ledger.c.stamp == bindparam("old_stamp", None))
 
-_SELECT = select(*ledger.c[*PLAIN, "held_lock", "history", "stamp"], *_RECEIPT, Now())
+_SELECT = select(*ledger.c[*PLAIN, "held_lock", "history", "stamp", "seq", "created_at", "updated_at"], Now())
 _BY_KEY = _SELECT.where(ledger.c.key_digest == _KEY)
 _BY_LOCK = _SELECT.where(ledger.c.held_lock == _KEY)
 _BY_JOB = _SELECT.where(ledger.c.job_id == bindparam("job_id", None))
-_DELETE = ledger.delete().where(*_UNCHANGED).returning(*_RECEIPT)
+_DELETE = ledger.delete().where(*_UNCHANGED)
 
 
 class LedgerStore:
@@ -128,31 +126,31 @@ class LedgerStore:
 
         Given the row as it was `before`, only the columns that differ are sent.
         """
-        values: dict[str, Any] = {"digest": digest(row.key, row.tenant), "old_stamp": row.stamp}
+        database = self._database
         if row.is_blank and not row.reserved:
-            return (
-                Row(row.key, tenant=row.tenant)
-                if self._database.run(_DELETE, values, durable=durable)
-                else None
-            )
-        clock, tick = self._database.clock.reading()
-        if (timed := tuple([_timed(each, clock, tick) for each in row.attempts])) != row.attempts:
-            row = row._replace(attempts=timed)
-        columns = _columns(row, before if row.stamp else _NULLS)
-        values |= columns
+            deleted = database.run(_DELETE, {"old_seq": row.seq, "old_stamp": row.stamp}, durable=durable)
+            return Row(row.key, tenant=row.tenant) if deleted else None
+        clock, tick = database.clock.reading()
+        attempts = [_timed(each, clock, tick) for each in row.attempts]
+        values = _columns(row, before if row.stamp else _NULLS)
+        if row.stamp:
+            statement: Insert | Update = _update(*values)
+            values["old_seq"], values["old_stamp"] = row.seq, row.stamp
+        else:
+            statement = _insert(*values)
+            values["digest"] = digest(row.key, row.tenant)
         rest = (row.generation, row.step) if row.generation or row.step else ()
-        values["history"] = _to_json([row.attempts, row.resolutions, row.reserved, *rest])
+        values["history"] = _to_json([attempts, row.resolutions, row.reserved, *rest])
         values["stamp"] = stamp = new_stamp()
         try:
-            written = self._database.run(
-                (_update if row.stamp else _insert)(*columns), values, durable=durable
-            )
+            written = database.run(statement, values, durable=durable)
         except Duplicate:
             return None
         if not written:
             return None
-        seq, created_at, now = written[0][:3]
-        return row.as_stored(seq, stamp, created_at, now, now, clock, tick)
+        now = written[0][1]
+        seq, created_at = (row.seq, row.created_at) if row.stamp else (written[0][0], now)
+        return row.as_stored(seq, stamp, created_at, now, now, clock, tick, attempts)
 
     def change(
         self, row: Row, change: Callable[[Row], Row], *, durable: bool = True, even_if_same: bool = False
@@ -232,23 +230,20 @@ class LedgerStore:
 @cache
 def _insert(*columns: str) -> Insert:
     written = {name: _WRITTEN[name] for name in (*columns, "history", "stamp")}
-    return (
-        ledger.insert()
-        .values(**written, key_digest=_KEY, created_at=Now(), updated_at=Now())
-        .returning(*_RECEIPT)
-    )
+    return ledger.insert().values(**written, key_digest=_KEY, created_at=Now(), updated_at=Now())
 
 
 @cache
 def _update(*columns: str) -> Update:
     written = {name: _WRITTEN[name] for name in (*columns, "history", "stamp")}
-    return ledger.update().where(*_UNCHANGED).values(**written, updated_at=Now()).returning(*_RECEIPT)
+    return ledger.update().where(*_UNCHANGED).values(**written, updated_at=Now())
 
 
 def _columns(row: Row, before: Row | None) -> dict[str, Any]:
     """Give the columns that differ from `before`, or all of them."""
-    every = zip(PLAIN, row, strict=False)
-    columns: dict[str, Any] = dict(compress(every, map(ne, row, before)) if before else every)
+    columns: dict[str, Any] = {
+        name: row[place] for place, name in _PLACES if not before or row[place] != before[place]
+    }
     if not before or ((row.holds_lock or before.holds_lock) and _held(row) != _held(before)):
         columns["held_lock"] = (lock := _held(row)) and digest(lock, row.tenant)
     return columns

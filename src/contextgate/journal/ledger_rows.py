@@ -4,6 +4,7 @@ Owners, attempts, resolutions and steps are stored as JSON arrays. So that old j
 may only be added at the end, with a default.
 """
 
+from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 State = Literal["running", "unverified", "done", "failed", "in_doubt", "undoing", "undone"]
@@ -133,11 +134,12 @@ class Row(NamedTuple):
         read_at: float,
         clock: str = "",
         tick: int = 0,
+        attempts: Sequence[AttemptRow] = (),
     ) -> "Row":
         """Give this with what the store sets, and with the time of the write in place of NOW."""
         fields = (
             *self[: len(PLAIN)],
-            tuple([attempt.dated(updated_at) for attempt in self.attempts]),
+            tuple([attempt.dated(updated_at) for attempt in attempts or self.attempts]),
             self.resolutions and tuple([resolution.dated(updated_at) for resolution in self.resolutions]),
             self.holds_lock,
             self.reserved and self.reserved.dated(updated_at),

@@ -42,7 +42,7 @@ class Now(FunctionElement[float]):
 
 @compiles(Now, "sqlite")
 def _now_on_sqlite(*_: Any, **__: Any) -> str:
-    return "round((julianday('now') - 2440587.5) * 86400.0, 3)"
+    return "now()"  # which `SQLite` gives each connection
 
 
 @compiles(Now, "postgresql")

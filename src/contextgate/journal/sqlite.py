@@ -3,9 +3,10 @@
 import os
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -26,7 +27,10 @@ class SQLite:
     """
 
     def __init__(self, file: Path | None, timeout_s: float, clock: Clock) -> None:
-        self._file, self._clock = file, clock
+        self._file = file
+        # SQL's `now()`: read once in a turn, when the statement has its lock. It runs no Python code, since
+        # SQLite would turn the exception of a signal, such as Ctrl-C, into an error of its own.
+        self._now = cache(clock.wall or time.time)
         self._path = str(self._file)
         self._timeout_s = timeout_s
         self._turn = threading.RLock()
@@ -75,7 +79,10 @@ class SQLite:
             driver = self._connected()
             if durable is not None:
                 self._set_durable(driver, durable)
-            return driver.execute(sql, values).fetchall()
+            cursor = driver.execute(sql, values)
+            if cursor.description is None and durable is not None:  # quicker than RETURNING
+                return [(cursor.lastrowid, self._now())] * cursor.rowcount
+            return cursor.fetchall()
         finally:
             self._turn.release()
 
@@ -98,8 +105,9 @@ class SQLite:
 
     def _wait_for_turn(self) -> None:
         # Those ahead in the queue may each be waiting for another process.
-        if not self._turn.acquire(timeout=2 * self._timeout_s + 1):
+        if not (self._turn.acquire(False) or self._turn.acquire(timeout=2 * self._timeout_s + 1)):
             raise TimeoutError("database is locked")
+        self._now.cache_clear()
 
     @cached_property
     def _engine(self) -> "Engine":
@@ -133,8 +141,7 @@ class SQLite:
             driver.execute("PRAGMA wal_autocheckpoint = 4000")  # the usual 4 MB, in these pages
             driver.execute("PRAGMA fullfsync = ON")  # on macOS a plain sync stops at the drive's cache
             driver.execute("PRAGMA temp_store = MEMORY")  # RETURNING makes a temporary table each time
-            if wall := self._clock.wall:
-                driver.create_function("julianday", 1, lambda _: wall() / 86400 + 2440587.5)
+            driver.create_function("now", 0, self._now)
         except BaseException:
             driver.close()
             raise
@@ -171,7 +178,7 @@ class SQLite:
 
     def _set_durable(self, driver: sqlite3.Connection, durable: bool) -> None:
         if durable != self._durable:
-            driver.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            driver.execute("PRAGMA synchronous = FULL" if durable else "PRAGMA synchronous = NORMAL")
             self._durable = durable
 
 
