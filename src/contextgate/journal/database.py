@@ -90,7 +90,7 @@ class Database:
         """Run a constant statement in one round trip, straight on the driver, and give its rows as tuples.
 
         `values` holds each of its parameters. A write must say whether it is `durable`. One with no
-        RETURNING gives a pair for its row: the `seq` if it inserts, and the `updated_at` if it sets `Now`.
+        RETURNING gives its row's `seq`, `created_at` and `updated_at`, which hold only where it made them.
         """
         with self._errors:
             backend = self._open()
@@ -199,6 +199,6 @@ def _postgres(url: URL) -> PostgreSQL:
 def _compile(statement: Any, backend: Backend) -> tuple[str, list[str]]:
     """The SQL, and the names of its parameters in order."""
     if statement.is_dml and not (statement.exported_columns or isinstance(backend, SQLite)):
-        statement = statement.returning(*statement.table.c["seq", "updated_at"])
+        statement = statement.returning(*statement.table.c["seq", "created_at", "updated_at"])
     compiled = statement.compile(dialect=backend.dialect)
     return str(compiled), compiled.positiontup

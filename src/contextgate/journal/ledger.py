@@ -148,8 +148,9 @@ class LedgerStore:
             return None
         if not written:
             return None
-        now = written[0][1]
-        seq, created_at = (row.seq, row.created_at) if row.stamp else (written[0][0], now)
+        seq, created_at, now = written[0][:3]
+        if row.stamp:
+            seq, created_at = row.seq, row.created_at
         return row.as_stored(seq, stamp, created_at, now, now, clock, tick, attempts)
 
     def change(

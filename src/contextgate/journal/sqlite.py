@@ -81,7 +81,7 @@ class SQLite:
                 self._set_durable(driver, durable)
             cursor = driver.execute(sql, values)
             if cursor.description is None and durable is not None:  # quicker than RETURNING
-                return [(cursor.lastrowid, self._now())] * cursor.rowcount
+                return [(cursor.lastrowid, now := self._now(), now)] * cursor.rowcount
             return cursor.fetchall()
         finally:
             self._turn.release()
