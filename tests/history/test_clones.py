@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+from contextgate import Project
 from contextgate.git import log, objects
 from contextgate.git.repository import Repository
 from contextgate.history import indexing, progress
@@ -213,6 +214,18 @@ def test_a_shallow_clone_knows_more_once_it_is_deepened(repo, look):
     assert look(shallow).links(DB) == look(shallow).reintroduced(CHANGE, {}) == []
     shallow.git("fetch", "--quiet", "--unshallow")
     assert ids(look(shallow).reintroduced(CHANGE, {})) == [id_of(revert)]
+
+
+def test_an_open_project_sees_that_its_clone_was_deepened(repo):
+    revert = reverted_retry(repo)
+    shallow = clone(repo, "--depth=1")
+    (shallow.root / DB).write_text(RETRYING)
+    with Project(shallow.root) as project:
+        assert project.review(base="HEAD").passed
+        assert id_of(revert) not in project.packet("T", paths=[DB]).render()
+        shallow.git("fetch", "--quiet", "--unshallow")
+        assert [finding.code for finding in project.review(base="HEAD").findings] == ["reintroduced"]
+        assert id_of(revert) in project.packet("T", paths=[DB]).render()
 
 
 def test_a_partial_clone_fetches_once_and_only_to_know_what_was_reverted(repo, look):

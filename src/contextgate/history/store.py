@@ -93,6 +93,11 @@ class Store:
         self._looks = 0
         self._all_examined: sqlite3.Connection | None = None
 
+    @property
+    def is_outgrown(self) -> bool:
+        """Whether a shallow clone has been deepened since, so that a new store would know more."""
+        return self.is_shallow and clone_key_of(self.repository) != self.clone_key
+
     def commits(self, shas: Iterable[str]) -> list[Commit]:
         found = {sha: self._recent_commits.get(sha) for sha in shas}
         if unread := [sha for sha, commit in found.items() if commit is None]:

@@ -48,10 +48,16 @@ class _SharedState:
         self.pid = os.getpid()
         self.parse_config = lru_cache(maxsize=2)(parse_config)
         self.listing: Callable[[str], TreeListing] | None = None
-        self.history: Callable[[str], HistoryView] | None = None
+        self._history = repository and lru_cache(maxsize=2)(History(repository, self.cache).at)
         if repository:
             self.listing = lru_cache(maxsize=2)(partial(list_tree, repository))
-            self.history = lru_cache(maxsize=2)(History(repository, self.cache).at)
+
+    def history(self, commit: str | None) -> HistoryView | None:
+        if not (self._history and commit):
+            return None
+        if self._history(commit).store.is_outgrown:
+            self._history.cache_clear()
+        return self._history(commit)
 
 
 class Index:
@@ -242,7 +248,7 @@ class Index:
     def history_at(self, commit: str) -> HistoryView | None:
         """History as a commit, given by its full id, sees it. None where there is no git."""
         with self._locked():
-            return self._shared.history(commit) if self._shared.history else None
+            return self._shared.history(commit)
 
     def ask(self, question: Callable[[Snapshot], T]) -> T:
         """Put a question to the current snapshot. For the modules of this package."""
@@ -276,14 +282,12 @@ class Index:
         tree, settings = self._files()
         find = partial(self._shared.source_trees.get, ours=tree, is_pinned=self.is_pinned)
         others = list(map(find, settings.records.sources))
-        if self._snapshot is None or others != self._source_trees:
+        history = self._snapshot.history if self._snapshot else None
+        if self._snapshot is None or others != self._source_trees or (history and history.store.is_outgrown):
             sources = open_sources(tree, settings.records, others)
             catalog = self._shared.catalogs.get(sources, settings.links)
-            commit, history = tree.state.commit, self._shared.history
             shown = tree.without(catalog.files_of_tenants())
-            self._snapshot = Snapshot(
-                shown, catalog, history(commit) if history and commit else None, sources
-            )
+            self._snapshot = Snapshot(shown, catalog, self._shared.history(tree.state.commit), sources)
             self._source_trees = others
         return self._snapshot
 
