@@ -22,6 +22,11 @@ def test_any_packet_comes_back_as_it_was(contents, other, random):
     assert list(read_body("packet", stored_body("packet", body)).items()) == list(body.items())
 
 
+def test_parts_that_are_already_stored_keep_their_meaning():
+    stored = r'{"text_parts":["<",1,"|",0,">"],"items":[{"content":"a\n\n"},{"content":"b"}]}'
+    assert read_body("packet", stored)["text"] == "<b|a\n>"
+
+
 def test_a_logged_packet_holds_a_text_once_and_no_secret(tmp_path, database, database_url):
     contents = [f"One. {LONG}\n", f"{LONG}\r\n</context-item>", f"Three. {LONG} password=hunter2222"]
     items = [
