@@ -9,7 +9,7 @@ demo: .venv/.core
 	$(BIN)/python examples/demo.py
 
 test: .venv/.dev
-	$(BIN)/python -m pytest -q -n auto --dist worksteal $(ARGS)
+	$(BIN)/python -m pytest -q -n auto --dist worksteal $(if $(REQUIRE_ALL_TESTS),,-m 'not slow') $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -3,6 +3,8 @@ import io
 import json
 import os
 import sys
+import tempfile
+from contextlib import suppress
 from dataclasses import dataclass
 
 import pytest
@@ -36,6 +38,16 @@ os.environ.update(
     PYDANTIC_AI_NO_BANNER="1",
     PYDANTIC_AI_NO_VERSION_CHECK="1",
 )
+
+
+# Tests make and sync thousands of repositories and journals, which a busy disk makes slow and unsteady.
+with suppress(OSError):
+    memory = os.statvfs("/dev/shm")
+    is_usable = os.access("/dev/shm", os.W_OK) and not memory.f_flag & os.ST_NOEXEC
+    if is_usable and memory.f_bavail * memory.f_frsize > 2**31 and "TMPDIR" not in os.environ:
+        os.environ["TMPDIR"] = tempfile.tempdir = "/dev/shm"
+
+gc.set_threshold(1_000_000)
 
 
 def pytest_collection_finish():

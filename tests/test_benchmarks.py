@@ -29,6 +29,7 @@ def bench(tmp_path):
     return run
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("line", "targets"),
     [
@@ -56,6 +57,7 @@ def test_a_line_gives_its_ratios(bench, line, targets):
         assert row["met"] == (row["target"] and row["ratio"] <= row["target"])
 
 
+@pytest.mark.slow
 def test_a_look_up_alone_misses_what_lands_later_and_ours_does_not(bench):
     done = bench("faults")
     assert done.returncode == 0, done.stderr

@@ -2,6 +2,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
+pytestmark = pytest.mark.slow
+
 
 def test_the_demo_tells_the_story():
     demo = Path(__file__).parent.parent / "examples/demo.py"

@@ -35,6 +35,7 @@ def run_page(page, folder):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_examples_run(page, tmp_path):
     done = run_page(page, tmp_path)

@@ -1,7 +1,11 @@
 import subprocess
 import sys
 
+import pytest
+
 from benchmarks.soak import __main__ as soak
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_refund_example_refunds_each_order_once(request):

@@ -2,8 +2,12 @@
 
 import sys
 
+import pytest
+
 from contextgate import Project
 from examples.service.__main__ import main
+
+pytestmark = pytest.mark.slow
 
 # As between containers, neither worker can tell that the other has died.
 IN_A_CONTAINER = (
