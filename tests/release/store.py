@@ -106,7 +106,9 @@ def use(root):
     """Leave a key in each lasting state, approvals, a packet, a verdict and a run with a child."""
     with contextgate.Project(root) as project, project.run("T-1", role="support") as run:
         add_refund(project, [])
-        manual = contextgate.ContextItem("document", "manual", "Refund once. " * 20, datetime.now(UTC), "Found")
+        manual = contextgate.ContextItem(
+            "document", "manual", "Refund once. " * 20, datetime.now(UTC), "Found"
+        )
         packet = run.packet([story.DB], state={"schema": 14}, items=[manual])
         for order in ("done", "lost", "settled", "refused"):
             run.call("refund", {"order": order, "amount": 10})

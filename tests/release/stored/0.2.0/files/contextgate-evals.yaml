@@ -1,4 +1,4 @@
-- name: T-1 (5d5799a8)
+- name: T-1 (8fbcf527)
   paths:
   - src/orders/db.py
   include:
