@@ -75,7 +75,7 @@ def offer(
     """Rank what bears on the targets and the task, and make items of the strong and the required."""
     now, relevance = datetime.now(UTC), Relevance(index, targets, task, links, since)
     strong = [one for one in relevance.ranked if one.detail]
-    bound = {link.record.id for found in links.values() for link in found if link.binding}
+    bound = _bound(links)  # `choose` makes their items
     records = (one for one in strong if not (one.is_commit or one.source in bound))
     informing = [informing_item(relevance.record(one), one, now) for one in records]
     gaps = []
@@ -127,9 +127,13 @@ def _add_binding_at_base(workspace: Workspace, request: PacketRequest, links: di
         binding = upstream.links(upstream.at(span.base), span, paths)
     else:
         binding = upstream.binding(paths, request.base)
-    bound = {link.record.id for found in links.values() for link in found if link.binding}
+    bound = _bound(links)
     for path, found in binding.items():
         links[path] = [*(link for link in found if link.record.id not in bound), *links[path]]
+
+
+def _bound(links: Mapping[str, Sequence[Link]]) -> set[str]:
+    return {link.record.id for found in links.values() for link in found if link.binding}
 
 
 def _unreadable(index: Index) -> Iterable[Omission]:
