@@ -11,13 +11,12 @@ from benchmarks.report import report
 from benchmarks.results import Cell, Ratio
 from benchmarks.sampling import interleave
 from benchmarks.setting import ROOT
+from tests.support.repo import Repo
 
 
 @pytest.fixture
 def bench(tmp_path):
-    subprocess.run(
-        ["git", "init", "--quiet", tmp_path], check=True
-    )  # as the default scratch folder is in one
+    Repo(tmp_path).git("init", "--quiet")  # as the default scratch folder is in one
 
     def run(*arguments):
         options = ["--size", "tiny", "--no-peers", "--json", "--scratch", tmp_path / "scratch"]

@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from contextgate.actions import Ledger, attempt
 from contextgate.actions.options import check_seconds
@@ -19,9 +19,7 @@ from contextgate.project import Project
 from contextgate.testing.journal import FakeClock, fake_journal, ledger_of
 
 Counts = int | Mapping[str, int]
-Fault = Literal[
-    "no fault",
-    "a repeated call",
+_StepFault = Literal[
     "a crash before the effect",
     "a crash after the effect",
     "a lost request",
@@ -29,14 +27,8 @@ Fault = Literal[
     "a late request",
     "a race",
 ]
-_AT_EACH_STEP: tuple[Fault, ...] = (
-    "a crash before the effect",
-    "a crash after the effect",
-    "a lost request",
-    "a lost reply",
-    "a late request",
-    "a race",
-)
+Fault = Literal["no fault", "a repeated call", _StepFault]
+_AT_EACH_STEP: tuple[Fault, ...] = get_args(_StepFault)
 _RETRIES = 4
 _SEES_TOO_MUCH = "a `reconcile` that sees an effect that is not there"
 _SEES_TOO_LITTLE = (
