@@ -129,7 +129,7 @@ def _ranked(offers: list[Offer], full: Bar, brief: Bar) -> Iterator[Ranked]:
 def _scored(offer: Offer) -> tuple[float, str, float, Offer]:
     """Its score, negated so that the best sorts first, its id, and its score without recency."""
     score = evidence = 0.0
-    for clue in offer.clues:
-        score += (part := clue.score)
-        evidence += 0 if clue.signal == "recency" else part
+    for signal, strength, _, _ in offer.clues:
+        score += (part := WEIGHTS[signal] * strength)  # `Clue.score`, without the cost of its call
+        evidence += 0 if signal == "recency" else part
     return -round(offer.worth * score, 6), offer.source, round(offer.worth * evidence, 6), offer

@@ -40,6 +40,7 @@ from contextgate.journal.schema import Now, Serial, digest, metadata, new_stamp,
 
 _NOT_DONE = "state <> 'done'"
 _NULLS = Row._make([None] * len(Row._fields))
+_PLACES = list(enumerate(PLAIN))
 _from_json = json.JSONDecoder().raw_decode
 _to_json = json_writer(separators=(",", ":"), allow_nan=False)
 
@@ -242,7 +243,7 @@ def _update(*columns: str) -> Update:
 def _columns(row: Row, before: Row | None) -> dict[str, Any]:
     """Give the columns that differ from `before`, or all of them."""
     columns: dict[str, Any] = {
-        name: row[place] for place, name in enumerate(PLAIN) if not before or row[place] != before[place]
+        name: row[place] for place, name in _PLACES if not before or row[place] != before[place]
     }
     if not before or ((row.holds_lock or before.holds_lock) and _held(row) != _held(before)):
         columns["held_lock"] = (lock := _held(row)) and digest(lock, row.tenant)
